@@ -1,0 +1,68 @@
+"""Every error that Callwright reports.
+
+SetupError              the operator must change something before the server can run
+ApiError                reaches a client, as an HTTP error or as a `failed` response
+├── InvalidRequest      400: the client's fault
+│   └── NotFound        404
+├── UpstreamError       502: the model's server is down, refused us or broke off
+└── InvalidModelOutput  the model never gave a valid answer
+"""
+
+
+class SetupError(Exception):
+    """A mistake in how Callwright was started. The message names the remedy."""
+
+
+class ApiError(Exception):
+    """An error in OpenAI's terms: `param` names the request field at fault."""
+
+    status = 500
+    code: str | None = "server_error"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        param: str | None = None,
+        code: str | None = None,
+        status: int | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.param = param
+        self.code = code or self.code
+        self.status = status or self.status
+        self.retry_after = retry_after
+
+    def fields(self) -> dict[str, str | None]:
+        kind = "server_error" if self.status >= 500 else "invalid_request_error"
+        return {"message": self.message, "type": kind, "param": self.param, "code": self.code}
+
+
+class InvalidRequest(ApiError):
+    status = 400
+    code = None
+
+
+class NotFound(InvalidRequest):
+    status = 404
+
+
+class UpstreamError(ApiError):
+    status = 502
+
+
+class InvalidModelOutput(ApiError):
+    status = 502
+
+
+def unsupported(what: str, param: str) -> InvalidRequest:
+    return InvalidRequest(
+        f"Callwright does not support {what}.", param=param, code="unsupported_value"
+    )
+
+
+def excerpt(text: str, limit: int = 300) -> str:
+    """Shortens a value that is quoted in a message."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"

@@ -1,0 +1,1 @@
+"""The Responses API on the wire. Nothing here does I/O."""

@@ -1,0 +1,195 @@
+"""The event writer: the one owner of item ids, indices, sequence numbers and the final Response.
+
+It does no I/O. A transport drains `events`; when nobody listens, none are built. At most one item
+is open at a time, and `conclude` closes it, so every item that is added is also done.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from callwright.errors import ApiError
+from callwright.protocol.ids import item_id
+from callwright.protocol.items import (
+    CustomToolCall,
+    FunctionCall,
+    Item,
+    Message,
+    OutputText,
+    Program,
+    ProgramOutput,
+    Reasoning,
+    ReasoningText,
+    Refusal,
+    Status,
+)
+from callwright.protocol.response import (
+    IncompleteDetails,
+    IncompleteReason,
+    Response,
+    ResponseStatus,
+    Usage,
+)
+
+Channel = Literal["output_text", "refusal", "reasoning_text"]
+Event = tuple[str, bytes]  # Its type, and its JSON.
+
+
+class _PartShape(NamedTuple):
+    build: Callable[[str], Any]
+    text_field: str
+    extra: dict[str, Any]
+
+
+_PARTS: dict[Channel, _PartShape] = {
+    "output_text": _PartShape(OutputText, "text", {"logprobs": []}),
+    "refusal": _PartShape(Refusal, "refusal", {}),
+    "reasoning_text": _PartShape(ReasoningText, "text", {}),
+}
+
+# For an item that is known whole: the field that is announced empty, and the events that fill it.
+_PAYLOADS: dict[type[Item], tuple[str, str | None]] = {
+    FunctionCall: ("arguments", "function_call_arguments"),
+    CustomToolCall: ("input", "custom_tool_call_input"),
+    Program: ("code", None),
+    ProgramOutput: ("result", None),
+}
+
+_encode = msgspec.json.Encoder().encode
+
+
+class EventWriter:
+    def __init__(
+        self,
+        response: Response,
+        *,
+        streaming: bool,
+        on_done: Callable[[Item], None],
+        seal_reasoning: Callable[[str], str] | None = None,
+    ) -> None:
+        self.response = response
+        self.usage = Usage()
+        self.events: list[Event] = []
+        self._streaming = streaming
+        self._on_done = on_done
+        self._seal_reasoning = seal_reasoning
+        self._sequence = 0
+        self._open: Message | Reasoning | None = None
+        self._parts: list[Any] = []
+        self._channel: Channel | None = None
+        self._pieces: list[str] = []
+        self._place: dict[str, Any] = {}
+        self._emit("response.created", response=response)
+        self.keep_alive()
+
+    @property
+    def has_output(self) -> bool:
+        return bool(self._open or self.response.output)
+
+    def keep_alive(self) -> None:
+        """Says that work goes on. An event, since clients time out on events, not on bytes."""
+        self._emit("response.in_progress", response=self.response)
+
+    def write(self, channel: Channel, text: str) -> None:
+        """Appends to the open part of a message or of reasoning, opening one as needed."""
+        if channel != self._channel:
+            self._open_part(channel)
+        self._pieces.append(text)
+        self._emit(f"response.{channel}.delta", delta=text, **self._place, **_PARTS[channel].extra)
+
+    def add(self, item: Item) -> None:
+        """Adds an item that is already whole."""
+        self.close()
+        field, events = _PAYLOADS.get(type(item), (None, None))
+        blank: dict[str, str] = {field: ""} if field else {}
+        if events:
+            blank["status"] = "in_progress"
+        self._announce(item, blank)
+        if field and events:
+            value = getattr(item, field)
+            self._emit(f"response.{events}.delta", delta=value, **self._place)
+            self._emit(f"response.{events}.done", **{field: value}, **self._place)
+        self._done(item)
+
+    def close(self, status: Status = "completed") -> None:
+        """Ends the open message or reasoning, if there is one."""
+        item, self._open = self._open, None
+        if item is None:
+            return
+        self._close_part()
+        item.content, self._parts = self._parts, []
+        if isinstance(item, Message):
+            item.status = status
+        elif self._seal_reasoning:
+            item.encrypted_content = self._seal_reasoning(item.content[0].text)
+        self._done(item)
+
+    def conclude(
+        self,
+        status: ResponseStatus,
+        *,
+        reason: IncompleteReason | None = None,
+        error: ApiError | None = None,
+    ) -> None:
+        """Settles the Response but tells nobody, so that it can be stored first."""
+        self.close("completed" if status == "completed" else "incomplete")
+        response = self.response
+        response.status = status
+        response.usage = self.usage
+        response.completed_at = int(time.time()) if status == "completed" else None
+        response.incomplete_details = IncompleteDetails(reason) if reason else None
+        response.error = (
+            error.fields() | {"code": error.code or "invalid_prompt"} if error else None
+        )
+
+    def announce_end(self) -> None:
+        response = self.response
+        if response.error:
+            # Flat for the SDK's type, and nested because only that makes the SDK raise.
+            flat = {key: value for key, value in response.error.items() if key != "type"}
+            self._emit("error", **flat, error=response.error)
+        self._emit(f"response.{response.status}", response=response)
+
+    def _open_part(self, channel: Channel) -> None:
+        if isinstance(self._open, Message) and channel != "reasoning_text":
+            self._close_part()
+        else:
+            self.close()
+            if channel == "reasoning_text":
+                self._open = Reasoning(summary=[], content=[])
+            else:
+                self._open = Message(role="assistant", content=[], status="in_progress")
+            self._announce(self._open, {})
+        self._channel = channel
+        self._place["content_index"] = len(self._parts)
+        self._emit("response.content_part.added", part=_PARTS[channel].build(""), **self._place)
+
+    def _close_part(self) -> None:
+        assert self._channel
+        shape = _PARTS[self._channel]
+        text = "".join(self._pieces)
+        self._parts.append(shape.build(text))
+        done = f"response.{self._channel}.done"
+        self._emit(done, **{shape.text_field: text}, **self._place, **shape.extra)
+        self._emit("response.content_part.done", part=self._parts[-1], **self._place)
+        self._channel, self._pieces = None, []
+
+    def _announce(self, item: Item, blank: dict[str, str]) -> None:
+        index = len(self.response.output)
+        item.id = item_id(item.id_prefix, self.response.id, f"o{index}")
+        self._place = {"item_id": item.id, "output_index": index}
+        self._emit("response.output_item.added", output_index=index, item=replace(item, **blank))
+
+    def _done(self, item: Item) -> None:
+        self._emit("response.output_item.done", output_index=len(self.response.output), item=item)
+        self.response.output.append(item)
+        self._on_done(item)
+
+    def _emit(self, kind: str, **fields: Any) -> None:
+        if self._streaming:
+            event = {"type": kind, "sequence_number": self._sequence, **fields}
+            self.events.append((kind, _encode(event)))
+            self._sequence += 1
