@@ -1,0 +1,1 @@
+"""JSON Schema and grammars: validation, repair, and the forms in which models see them."""

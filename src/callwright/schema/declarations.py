@@ -1,0 +1,160 @@
+"""Writes JSON Schemas as TypeScript types, which models read better and in fewer tokens."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from callwright.protocol.tools import JsonSchema
+from callwright.schema.dialects import resolve
+
+_IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
+_SCALARS = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean"}
+_RESERVED = {"Array", "Promise", "Record", "Date", "Object", "String", "Number", "Boolean"}
+# What a type cannot say goes into a comment.
+_NOTED = (
+    *("format", "pattern", "minLength", "maxLength"),
+    *("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"),
+    *("minItems", "maxItems", "uniqueItems", "default"),
+)
+
+
+def literal(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def member(name: str) -> str:
+    """How JavaScript reaches the property `name`."""
+    return f".{name}" if _IDENTIFIER.fullmatch(name) else f"[{literal(name)}]"
+
+
+def comment(text: str) -> str:
+    return "/* " + " ".join(text.split()).replace("*/", "* /") + " */"
+
+
+class Declarations:
+    """Declares several schemas together. A referenced schema becomes one named type."""
+
+    def __init__(self) -> None:
+        self._names: dict[tuple[str, bytes], str] = {}
+        self._uses = Counter(_RESERVED)
+        self._undeclared: list[tuple[str, Any, JsonSchema]] = []
+        self._scopes: dict[int, tuple[JsonSchema, bytes]] = {}
+
+    def type_of(self, schema: JsonSchema) -> str:
+        return self._type(schema, schema)
+
+    def named_types(self) -> list[str]:
+        """The definitions of the names that the types so far have used."""
+        lines = []
+        for name, schema, root in self._undeclared:  # Grows while it is read.
+            lines.append(f"type {name} = {self._noted(schema, root)};")
+        self._undeclared.clear()
+        return lines
+
+    def _noted(self, schema: Any, root: JsonSchema) -> str:
+        declared = self._type(schema, root)
+        notes = _notes(schema) if isinstance(schema, dict) else []
+        return f"{declared} {comment('; '.join(notes))}" if notes else declared
+
+    def _type(self, schema: Any, root: JsonSchema) -> str:
+        if not isinstance(schema, dict):
+            return "never" if schema is False else "unknown"
+        if "const" in schema:
+            return literal(schema["const"])
+        if "enum" in schema:
+            return _union([literal(value) for value in schema["enum"]])
+        parts = [self._noted(part, root) for part in schema.get("allOf", ())]
+        if "$ref" in schema:
+            parts.append(self._named(schema["$ref"], root))
+        for keyword in ("anyOf", "oneOf"):
+            if keyword in schema:
+                parts.append(_union([self._noted(option, root) for option in schema[keyword]]))
+        parts = [part for part in parts if part != "unknown"]
+        if not parts or schema.keys() & {"properties", "items"}:
+            parts.insert(0, _union([self._of_kind(kind, schema, root) for kind in _kinds(schema)]))
+        return parts[0] if len(parts) == 1 else " & ".join(map(_grouped, parts))
+
+    def _of_kind(self, kind: str, schema: JsonSchema, root: JsonSchema) -> str:
+        if kind == "object":
+            return self._object(schema, root)
+        if kind == "array":
+            return self._array(schema, root)
+        return _SCALARS.get(kind, kind)
+
+    def _object(self, schema: JsonSchema, root: JsonSchema) -> str:
+        required = dict.fromkeys(schema.get("required", ()))
+        properties = schema.get("properties", {})
+        undescribed = {name: True for name in required if name not in properties}
+        fields = []
+        for name, value in (properties | undescribed).items():
+            key = name if _IDENTIFIER.fullmatch(name) else literal(name)
+            fields.append(f"{key}{'' if name in required else '?'}: {self._noted(value, root)}")
+        others = list(schema.get("patternProperties", {}).values())
+        additional = schema.get("additionalProperties", not fields and "properties" not in schema)
+        if additional is not False:
+            others.append(additional)
+        if others:
+            fields.append(f"[key: string]: {_union([self._noted(one, root) for one in others])}")
+        return "{" + "; ".join(fields) + "}"
+
+    def _array(self, schema: JsonSchema, root: JsonSchema) -> str:
+        leading, rest = schema.get("prefixItems"), schema.get("items", True)
+        if isinstance(rest, list):
+            leading, rest = rest, schema.get("additionalItems", True)
+        rest_type = _grouped(self._noted(rest, root)) + "[]"
+        if not leading:
+            return rest_type
+        closed = rest is False or schema.get("maxItems") == len(leading)
+        entries = [self._noted(entry, root) for entry in leading]
+        return "[" + ", ".join(entries if closed else [*entries, f"...{rest_type}"]) + "]"
+
+    def _named(self, reference: str, root: JsonSchema) -> str:
+        target = resolve(reference, root)
+        if target is None:
+            return "unknown"
+        key = (reference, self._scope(reference, root))
+        if key not in self._names:
+            words = re.findall(r"[A-Za-z][A-Za-z0-9]*", reference.rpartition("/")[2])
+            stem = "".join(word[0].upper() + word[1:] for word in words) or "Root"
+            self._uses[stem] += 1
+            name = stem if self._uses[stem] == 1 else f"{stem}_{self._uses[stem]}"
+            self._names[key] = name
+            self._undeclared.append((name, target, root))
+        return self._names[key]
+
+    def _scope(self, reference: str, root: JsonSchema) -> bytes:
+        """Equal for two schemas in which a reference means the same, so that they share a name."""
+        scope = root["$defs"] if reference.startswith("#/$defs/") else root
+        if id(scope) not in self._scopes:
+            source = msgspec.json.encode(scope)
+            if scope is not root and re.search(rb'"\$ref":"#(?!/\$defs/)', source):
+                source = msgspec.json.encode(root)
+            self._scopes[id(scope)] = (scope, source)
+        return self._scopes[id(scope)][1]
+
+
+def _kinds(schema: JsonSchema) -> list[str]:
+    kinds = schema.get("type")
+    if kinds is None:
+        if schema.keys() & {"properties", "additionalProperties", "required"}:
+            return ["object"]
+        return ["array"] if schema.keys() & {"items", "prefixItems"} else ["unknown"]
+    return [kinds] if isinstance(kinds, str) else list(kinds)
+
+
+def _notes(schema: JsonSchema) -> list[str]:
+    notes = [schema["description"]] if schema.get("description") else []
+    if "integer" in _kinds(schema) and "enum" not in schema:
+        notes.append("integer")
+    return notes + [f"{key} {literal(schema[key])}" for key in _NOTED if key in schema]
+
+
+def _union(options: list[str]) -> str:
+    return " | ".join(dict.fromkeys(options)) or "never"
+
+
+def _grouped(declared: str) -> str:
+    compound = any(sign in declared for sign in (" | ", " & ")) or declared.endswith("*/")
+    return f"({declared})" if compound else declared

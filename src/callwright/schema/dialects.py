@@ -1,0 +1,121 @@
+"""Rewrites a schema into a form that an upstream can take.
+
+These forms only steer a model. What it writes is always validated against the original.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal
+from urllib.parse import unquote
+
+from callwright.protocol.tools import JsonSchema
+from callwright.schema.grammar import can_constrain
+
+Dialect = Literal["verbatim", "typed_refs", "inlined", "constrainable", "loose"]
+
+_MAPS_OF_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
+_SCHEMAS = {
+    *("items", "prefixItems", "additionalItems", "contains", "unevaluatedItems"),
+    *("additionalProperties", "propertyNames", "unevaluatedProperties"),
+    *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
+}
+_UNDERSTOOD_EVERYWHERE = {"type", "description", "properties", "required", "items", "enum", "anyOf"}
+_MAX_INLINED_REFS = 200
+
+
+def in_dialect(schema: JsonSchema, dialect: Dialect) -> JsonSchema:
+    if dialect == "typed_refs":
+        return rewrite(schema, lambda node: _with_target_type(node, schema))
+    if dialect == "inlined":
+        return _inline(schema)
+    if dialect == "constrainable":
+        return schema if can_constrain(schema) else _loosen(schema)
+    return _loosen(schema) if dialect == "loose" else schema
+
+
+def rewrite(schema: JsonSchema, change: Callable[[JsonSchema], JsonSchema]) -> JsonSchema:
+    """Applies `change` to every subschema, innermost first."""
+    return change(_map_children(schema, lambda child: rewrite(child, change)))
+
+
+def resolve(reference: str, root: JsonSchema) -> Any:
+    """What a local JSON pointer names, or None."""
+    if reference != "#" and not reference.startswith("#/"):
+        return None
+    node: Any = root
+    for step in reference.split("/")[1:]:
+        key = unquote(step).replace("~1", "/").replace("~0", "~")
+        try:
+            node = node[int(key) if isinstance(node, list) else key]
+        except (LookupError, TypeError, ValueError):
+            return None
+    return node
+
+
+def _map_children(schema: JsonSchema, change: Callable[[JsonSchema], JsonSchema]) -> JsonSchema:
+    """Visits subschemas only, so a property named `type` is never taken for the keyword."""
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, list):
+            return [visit(each) for each in value]
+        return change(value) if isinstance(value, dict) else value
+
+    result = dict(schema)
+    for keyword, value in schema.items():
+        if keyword in _MAPS_OF_SCHEMAS and isinstance(value, dict):
+            result[keyword] = {name: visit(each) for name, each in value.items()}
+        elif keyword in _SCHEMAS:
+            result[keyword] = visit(value)
+    return result
+
+
+def _target(node: JsonSchema, root: JsonSchema) -> JsonSchema:
+    reference = node.get("$ref")
+    target = resolve(reference, root) if isinstance(reference, str) else None
+    return target if isinstance(target, dict) else {}
+
+
+def _with_target_type(node: JsonSchema, root: JsonSchema) -> JsonSchema:
+    """Chat templates read `type` on every property, and fail on a bare `$ref`."""
+    target = _target(node, root)
+    return {"type": target["type"]} | node if "type" in target else node
+
+
+def _inline(root: JsonSchema) -> JsonSchema:
+    """Replaces references by their targets. A cycle, or a schema that would explode, is cut."""
+    budget = _MAX_INLINED_REFS
+
+    def expand(node: JsonSchema, inside: tuple[str, ...]) -> JsonSchema:
+        nonlocal budget
+        own = {key: node[key] for key in node if key not in ("$ref", "$defs", "definitions")}
+        if "$ref" not in node:
+            return _map_children(own, lambda child: expand(child, inside))
+        target = _target(node, root)
+        budget -= 1
+        if node["$ref"] in inside or budget < 0:
+            target = {"type": target["type"]} if "type" in target else {}
+        return expand(target | own, (*inside, node["$ref"]))
+
+    return expand(root, ("#",))
+
+
+def _loosen(schema: JsonSchema) -> JsonSchema:
+    return rewrite(_inline(schema), _loosen_node)
+
+
+def _loosen_node(node: JsonSchema) -> JsonSchema:
+    node = dict(node)
+    for part in node.pop("allOf", ()):
+        if isinstance(part, dict):
+            properties = part.get("properties", {}) | node.get("properties", {})
+            node = part | node | ({"properties": properties} if properties else {})
+    if "oneOf" in node:
+        node["anyOf"] = node["oneOf"]
+    if "const" in node:
+        node["enum"] = [node["const"]]
+    if not isinstance(node.get("items", {}), dict):
+        node["items"] = {}
+    kept = {keyword: node[keyword] for keyword in node if keyword in _UNDERSTOOD_EVERYWHERE}
+    hints = [f"{keyword}: {node[keyword]}" for keyword in ("format", "pattern") if keyword in node]
+    if hints:
+        kept["description"] = f"{kept.get('description', '')} ({', '.join(hints)})".lstrip()
+    return kept

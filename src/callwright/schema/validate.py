@@ -1,0 +1,114 @@
+"""Checks a model's JSON against a schema as it was written, and repairs what has one meaning."""
+
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import jsonschema_rs
+import msgspec
+
+from callwright.errors import InvalidRequest, excerpt
+from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.tools import JsonSchema
+from callwright.schema import repair
+
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
+_FAULTS_SHOWN = 5
+
+
+class Invalid(Exception):
+    """A value that a model wrote is not valid. The message is for that model."""
+
+
+class Schema:
+    def __init__(self, validator: jsonschema_rs.Validator) -> None:
+        self._validator = validator
+
+    def check(self, text: str) -> None:
+        try:
+            value = msgspec.json.decode(text)
+        except DECODE_FAULTS as fault:
+            raise Invalid(f"not valid JSON ({fault})") from None
+        self._check_value(value)
+
+    def conform(self, text: str) -> str:
+        """The text itself if it is valid, or else its repaired form."""
+        try:
+            self.check(text)
+        except Invalid as fault:
+            try:
+                value = repair.parse_leniently(text)
+            except ValueError:
+                raise fault from None
+            value = self.retype(value)
+            self._check_value(value)
+            return repair.encode(value)
+        return text
+
+    def retype(self, value: Any) -> Any:
+        """The value, with every string that stands for a value of another type decoded."""
+        try:
+            return repair.decode_misplaced_strings(value, self._validator)
+        except ValueError as fault:
+            raise Invalid(f"not valid JSON ({fault})") from None
+
+    def _check_value(self, value: Any) -> None:
+        try:
+            if self._validator.is_valid(value):
+                return
+            faults = list(islice(self._validator.iter_errors(value), _FAULTS_SHOWN))
+        except ValueError as fault:  # Nested past the validator's limit.
+            raise Invalid(f"not valid JSON ({fault})") from None
+        raise Invalid("; ".join(map(_describe, faults)))
+
+
+def compile_schema(schema: JsonSchema, owner: str, param: str) -> Schema:
+    """Compiles the schema of `owner`, or refuses the request at the faulty place under `param`."""
+    try:
+        return _compile(msgspec.json.encode(schema))
+    except jsonschema_rs.ValidationError as fault:
+        param += _path(fault.instance_path)
+        problem = excerpt(fault.message)
+    except (ValueError, jsonschema_rs.ReferencingError) as fault:
+        problem = excerpt(str(fault))
+    message = f"Invalid schema for {owner} at '{param}': {problem}."
+    raise InvalidRequest(message, param=param, code="invalid_json_schema")
+
+
+@lru_cache(maxsize=4096)
+def _compile(source: bytes) -> Schema:
+    schema = msgspec.json.decode(source)
+    # Generators often leave `$schema` out while they use an older draft's keywords.
+    older_drafts = () if "$schema" in schema else ("draft-07", "draft-04")
+    try:
+        return _compile_as_declared(schema)
+    except jsonschema_rs.ValidationError:
+        for draft in older_drafts:
+            dated = schema | {"$schema": f"http://json-schema.org/{draft}/schema#"}
+            if jsonschema_rs.meta.is_valid(dated):
+                return _compile_as_declared(dated)
+        raise
+
+
+def _compile_as_declared(schema: JsonSchema) -> Schema:
+    return Schema(
+        jsonschema_rs.validator_for(
+            schema, validate_formats=True, offline=True, pattern_options=_PATTERNS
+        )
+    )
+
+
+def _describe(fault: jsonschema_rs.ValidationError) -> str:
+    # "Not valid under any of the schemas" helps no model: name the nearest alternative's fault.
+    while branches := [branch for branch in repair.alternatives(fault) if branch]:
+        nearest = max(branches, key=lambda branch: (len(branch[0].instance_path), -len(branch)))
+        fault = nearest[0]
+    place = _path(fault.instance_path).lstrip(".")
+    return excerpt(f"{place}: {fault.message}" if place else fault.message)
+
+
+def _path(steps: list[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+
+
+ANY_OBJECT = _compile_as_declared({"type": "object"})
