@@ -1,0 +1,106 @@
+"""Settings: from a TOML file, with flags and their variables laid over it."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import msgspec
+import platformdirs
+from msgspec import Meta, Struct, field
+
+from callwright.errors import SetupError
+from callwright.profiles import PROFILES, Profile
+
+Positive = Annotated[int, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+MIB = 1024 * 1024
+
+
+class Section(Struct, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Limits(Section):
+    request_bytes: Positive = 64 * MIB
+    tools: Positive = 10_000
+    model_turns: Positive = 32
+    program_cpu_seconds: Seconds = 3
+    program_memory_bytes: Annotated[int, Meta(ge=4 * MIB, le=2048 * MIB)] = 128 * MIB
+    program_calls: Positive = 5_000
+    program_output_bytes: Positive = 64 * 1024
+    program_sleep_seconds: Seconds = 30
+    paused_programs_bytes: Positive = 256 * MIB
+
+
+class UpstreamConfig(Section):
+    """Without a `url`, this is the embedded model."""
+
+    url: str | None = None
+    model: str | None = None
+    api_key_env: str = "CALLWRIGHT_UPSTREAM_API_KEY"
+    timeout_seconds: Seconds = 600
+    profile: str | None = None
+    overrides: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.url is not None:
+            _check_url(self.url, self.api_key_env)
+        if self.profile is not None and self.profile not in PROFILES:
+            raise ValueError(f"The profile must be one of {', '.join(PROFILES)}")
+        try:
+            msgspec.convert(self.overrides, Profile)
+        except msgspec.ValidationError as fault:
+            raise ValueError(f"In `overrides`: {fault}") from None
+
+    @property
+    def api_key(self) -> str | None:
+        return os.environ.get(self.api_key_env, "").strip() or None
+
+
+class Config(Section):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8484
+    store: str = field(
+        default_factory=lambda: str(platformdirs.user_data_path("callwright") / "store.db")
+    )
+    keep_alive_seconds: Seconds = 10
+    upstream: UpstreamConfig = field(default_factory=UpstreamConfig)
+    limits: Limits = field(default_factory=Limits)
+
+
+def load_config(
+    file: Path | None = None, *, upstream: str | None = None, model: str | None = None, **flags: Any
+) -> Config:
+    try:
+        settings = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+    except (OSError, ValueError) as fault:
+        raise SetupError(f"Cannot read {file} as TOML in UTF-8: {fault}") from None
+    settings |= _given(flags)
+    section = settings.setdefault("upstream", {})
+    if isinstance(section, dict):
+        section |= _given({"url": upstream, "model": model})
+    try:
+        return msgspec.convert(settings, Config)
+    except msgspec.ValidationError as fault:
+        raise SetupError(f"Invalid setting: {str(fault).replace('`$.', '`')}") from None
+
+
+def cache_folder() -> Path:
+    """Where converted models and the compiled sandbox go. Only this user may write there."""
+    folder = Path(os.environ.get("CALLWRIGHT_CACHE") or platformdirs.user_cache_path("callwright"))
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _check_url(url: str, key_variable: str) -> None:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("The upstream must be a URL such as http://localhost:8000/v1")
+    if parts.username or parts.password:
+        raise ValueError(f"Put the upstream's key in {key_variable}, not in its URL")

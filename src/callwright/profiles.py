@@ -1,0 +1,149 @@
+"""How Chat Completions servers differ. Code asks a profile what works, never which vendor it is."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from callwright.schema.dialects import Dialect
+
+
+class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The defaults are for an unknown server: native tools, and OpenAI's common fields."""
+
+    name: str = "generic"
+    native_tools: bool = True
+    images: bool = True
+    # Constraints. One that is off is not sent; every one is checked on the way back regardless.
+    required_choice: bool = True
+    named_choice: bool = True
+    parallel_field: bool = True
+    strict: Literal["never", "as_asked", "when_forced"] = "as_asked"
+    response_format: Literal["json_schema", "json_object", "none"] = "json_schema"
+    format_beside_tools: bool = False
+    tool_schemas: Dialect = "typed_refs"
+    format_schemas: Dialect = "verbatim"
+    # Field names.
+    token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    stream_usage_field: bool = True
+    reasoning_effort_field: bool = True
+    reasoning_field: Literal["reasoning", "reasoning_content", "none"] = "reasoning_content"
+    defaults: dict[str, Any] = {}
+    # History.
+    call_ids: Literal["any", "nine_characters", "numbered"] = "any"
+    user_after_tool: bool = True
+    unsigned_call: dict[str, Any] = {}
+    special_tokens: tuple[str, ...] = (
+        r"<\|[\w.-]{1,40}\|?>",
+        "<\uff5c[^<>\\s]{1,60}>",
+        r"</?(?:think|tool_response|start_of_turn|end_of_turn)>",
+        r"<\w{1,20}\|>",
+    )
+    truncates_silently: bool = False
+
+
+GENERIC = Profile()
+_VLLM = Profile(name="vllm", strict="when_forced", reasoning_field="reasoning")
+_OPENAI = Profile(
+    name="openai",
+    format_beside_tools=True,
+    tool_schemas="verbatim",
+    token_limit_field="max_completion_tokens",
+    reasoning_field="none",
+    special_tokens=(),
+)
+_GEMINI_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+PROFILES = {
+    profile.name: profile
+    for profile in (
+        GENERIC,
+        _VLLM,
+        _OPENAI,
+        replace(_VLLM, name="sglang", reasoning_field="reasoning_content"),
+        Profile(name="llamacpp", named_choice=False, format_schemas="constrainable"),
+        Profile(
+            name="ollama",
+            required_choice=False,
+            named_choice=False,
+            parallel_field=False,
+            strict="never",
+            tool_schemas="inlined",
+            reasoning_field="reasoning",
+            truncates_silently=True,
+        ),
+        Profile(name="lmstudio", named_choice=False, reasoning_field="reasoning"),
+        Profile(
+            name="openrouter",
+            reasoning_field="reasoning",
+            defaults={"plugins": [{"id": "context-compression", "enabled": False}]},
+        ),
+        Profile(
+            name="deepseek",
+            required_choice=False,
+            named_choice=False,
+            strict="never",
+            response_format="json_object",
+        ),
+        Profile(
+            name="gemini",
+            tool_schemas="inlined",
+            reasoning_field="none",
+            unsigned_call={"extra_content": _GEMINI_UNSIGNED},
+            special_tokens=(),
+        ),
+        Profile(
+            name="anthropic",
+            strict="never",
+            response_format="none",
+            tool_schemas="verbatim",
+            reasoning_field="none",
+            special_tokens=(),
+        ),
+        Profile(name="groq", response_format="json_object", reasoning_field="reasoning"),
+        Profile(
+            name="mistral",
+            stream_usage_field=False,
+            reasoning_field="none",
+            call_ids="nine_characters",
+            user_after_tool=False,
+            special_tokens=(),
+        ),
+        Profile(
+            name="bedrock",
+            response_format="none",
+            token_limit_field="max_completion_tokens",
+            reasoning_field="none",
+        ),
+    )
+}
+
+# How a server is recognised: by a pattern for its host, or by `owned_by` in its list of models.
+HOSTS = {
+    r"api\.openai\.com|.+\.openai\.azure\.com": "openai",
+    r"openrouter\.ai": "openrouter",
+    r"api\.deepseek\.com": "deepseek",
+    r"generativelanguage\.googleapis\.com": "gemini",
+    r"api\.anthropic\.com": "anthropic",
+    r"api\.groq\.com": "groq",
+    r"api\.mistral\.ai": "mistral",
+    r"bedrock-runtime\..+\.amazonaws\.com|bedrock-mantle\..+\.api\.aws": "bedrock",
+}
+OWNERS = {
+    "vllm": "vllm",
+    "sglang": "sglang",
+    "llamacpp": "llamacpp",
+    "library": "ollama",
+    "organization_owner": "lmstudio",
+    "mistralai": "mistral",
+}
+
+# What a model's own chat template demands on a self-hosted server, by a pattern for its name.
+TEMPLATE_RULES: dict[str, dict[str, Any]] = {
+    r"(?i)kimi-k2": {"call_ids": "numbered"},
+    r"(?i)(mi[sx]|dev|magis|minis|code)s?tral": {
+        "call_ids": "nine_characters",
+        "user_after_tool": False,
+        "special_tokens": (r"\[/?(?:INST|SYSTEM_PROMPT|TOOL_[A-Z]+|AVAILABLE_TOOLS)\]", r"</?s>"),
+    },
+}

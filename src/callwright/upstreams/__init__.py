@@ -1,0 +1,1 @@
+"""Where model turns come from. The loop knows only `interface`."""

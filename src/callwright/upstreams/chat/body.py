@@ -1,0 +1,87 @@
+"""Builds the body of a Chat Completions request from a turn and a profile."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from callwright.profiles import Profile
+from callwright.protocol.request import JsonFormat, JsonSchemaFormat
+from callwright.schema.dialects import in_dialect
+from callwright.upstreams.chat.messages import render_messages
+from callwright.upstreams.interface import Function, Turn
+
+Body = dict[str, Any]
+
+
+def build_body(turn: Turn, profile: Profile) -> Body:
+    sampling = turn.sampling
+    fields = {
+        profile.token_limit_field: sampling.max_tokens,
+        "temperature": sampling.temperature,
+        "top_p": sampling.top_p,
+        "presence_penalty": sampling.presence_penalty or None,
+        "frequency_penalty": sampling.frequency_penalty or None,
+        "reasoning_effort": sampling.reasoning_effort if profile.reasoning_effort_field else None,
+    }
+    body = profile.defaults | {name: value for name, value in fields.items() if value is not None}
+    body["model"] = turn.model
+    body["messages"] = render_messages(turn.instructions, turn.history + turn.corrections, profile)
+    body["stream"] = turn.stream
+    if turn.stream and profile.stream_usage_field:
+        body["stream_options"] = {"include_usage": True}
+    if turn.functions:
+        body |= _tool_fields(turn, profile)
+    # Most servers would hold a call to the format too, so that the model could never make one.
+    if turn.format and (profile.format_beside_tools or not turn.functions):
+        body |= _format_fields(turn.format, profile)
+    return body
+
+
+def _tool_fields(turn: Turn, profile: Profile) -> Body:
+    fields: Body = {}
+    functions = turn.functions
+    if turn.forced_name and profile.named_choice:
+        fields["tool_choice"] = {"type": "function", "function": {"name": turn.forced_name}}
+    elif turn.must_call:
+        functions = [one for one in functions if turn.forced_name in (None, one.name)]
+        if profile.required_choice:
+            fields["tool_choice"] = "required"
+    if not turn.parallel and profile.parallel_field:
+        fields["parallel_tool_calls"] = False
+    # Some servers constrain only the name of a forced call, unless the tool is strict.
+    all_strict = turn.must_call and profile.strict == "when_forced"
+    fields["tools"] = [
+        _encoded(one, profile, all_strict or (one.strict and profile.strict != "never"))
+        for one in functions
+    ]
+    return fields
+
+
+def _encoded(function: Function, profile: Profile, strict: bool) -> Raw:
+    key = (profile.tool_schemas, strict)
+    if key not in function.encodings:
+        declared: Body = {
+            "name": function.name,
+            "description": function.description,
+            "parameters": in_dialect(function.parameters, profile.tool_schemas),
+        }
+        if strict:
+            declared["strict"] = True
+        tool = {"type": "function", "function": declared}
+        function.encodings[key] = Raw(msgspec.json.encode(tool))
+    return function.encodings[key]
+
+
+def _format_fields(wanted: JsonFormat, profile: Profile) -> Body:
+    if isinstance(wanted, JsonSchemaFormat):
+        if profile.response_format == "json_schema":
+            declared = {
+                "name": wanted.name,
+                "schema": in_dialect(wanted.schema, profile.format_schemas),
+                "strict": bool(wanted.strict) and profile.strict != "never",
+            }
+            return {"response_format": {"type": "json_schema", "json_schema": declared}}
+        if wanted.schema.get("type") != "object":
+            return {}
+    return {} if profile.response_format == "none" else {"response_format": {"type": "json_object"}}

@@ -1,0 +1,146 @@
+"""What an upstream's refusal means: try again, ask differently, or tell the client."""
+
+import re
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from time import time
+from typing import Any, NamedTuple
+
+import msgspec
+
+from callwright.errors import ApiError, InvalidRequest, UpstreamError, excerpt
+from callwright.profiles import Profile
+
+_TRANSIENT = (408, 409, 429, 500, 502, 503, 504, 529)
+_OVERFLOW = re.compile(
+    "maximum context length|maximum allowed length|exceed_context_size|context_length_exceeded"
+    "|greater than the context length|exceeds the maximum number of tokens|prompt is too long"
+    "|reduce the length of the messages|too large for model with|input is too long"
+    "|exceeds the (available )?context (size|length|window)|longer than the (model's )?context"
+    "|maximum model length|context size has been exceeded",
+    re.IGNORECASE,
+)
+
+
+class Adaptation(NamedTuple):
+    """If we sent `field` and the refusal matches `complaint`, ask again with these settings."""
+
+    field: str
+    complaint: str
+    settings: dict[str, Any]
+    lasting: bool = True  # False where the cause lies in one request, not in the server.
+
+
+_BAD_SCHEMA = r"grammar|schema|pattern|regex|\$ref|unknown name|template"
+_LOOSE = {"tool_schemas": "loose", "format_schemas": "loose", "strict": "never"}
+_ADAPTATIONS = (
+    Adaptation(
+        "tools",
+        r"(not support|n't support) (tool|function)(s| use| call)|enable-auto-tool-choice"
+        r"|requires --jinja|support tool use|(tools?|function)( use| calling)? (is|are) not "
+        r"(supported|enabled)",
+        {"native_tools": False},
+    ),
+    Adaptation(
+        "max_tokens", "max_completion_tokens", {"token_limit_field": "max_completion_tokens"}
+    ),
+    Adaptation("stream_options", "stream_options|include_usage", {"stream_usage_field": False}),
+    Adaptation("parallel_tool_calls", "parallel.tool.calls", {"parallel_field": False}),
+    Adaptation("tool_choice", "tool.choice", {"named_choice": False}),
+    Adaptation("tool_choice", "tool.choice", {"required_choice": False}),
+    Adaptation(
+        "reasoning_effort",
+        "reasoning.effort|support thinking|think value",
+        {"reasoning_effort_field": False},
+        lasting=False,
+    ),
+    Adaptation(
+        "messages",
+        r"(?=.*reasoning)(?=.*(unsupported|not permitted|unknown|extra))",
+        {"reasoning_field": "none"},
+    ),
+    Adaptation("tools", "tool.call.id.*length of 9", {"call_ids": "nine_characters"}),
+    Adaptation("tools", "role 'user' after role 'tool'", {"user_after_tool": False}),
+    Adaptation("tools", _BAD_SCHEMA, _LOOSE, lasting=False),
+    Adaptation("response_format", _BAD_SCHEMA, _LOOSE, lasting=False),
+    Adaptation(
+        "response_format", "response.format|json", {"response_format": "none"}, lasting=False
+    ),
+)
+
+
+class Refused(Exception):
+    """An error from the upstream. Without a status, it came inside a 200."""
+
+    def __init__(
+        self, status: int | None, body: Any, headers: Mapping[str, str] | None = None
+    ) -> None:
+        error = body[0] if isinstance(body, list) and body else body
+        if isinstance(error, dict) and error.get("error"):
+            error = error["error"]
+        self.details: dict[str, Any] = error if isinstance(error, dict) else {}
+        said = self.details.get("message") or self.details.get("detail") or error
+        self.message = said if isinstance(said, str) else msgspec.json.encode(said).decode()
+        code = self.details.get("code")
+        self.status = status or (code if isinstance(code, int) else 500)
+        self.retry_after = _retry_after(headers or {})
+        # Only the start is searched: further on, some servers quote the whole request.
+        self._gist = f"{self.details.get('type')} {code} {self.message[:500]}"
+
+    @property
+    def is_overflow(self) -> bool:
+        return self.status != 429 and bool(_OVERFLOW.search(self._gist))
+
+    @property
+    def is_transient(self) -> bool:
+        out_of_credit = "insufficient_quota" in self._gist
+        return self.status in _TRANSIENT and not self.is_overflow and not out_of_credit
+
+    @property
+    def failed_generation(self) -> str | None:
+        """What the model wrote, from a server that checks calls itself and refuses bad ones."""
+        written = self.details.get("failed_generation")
+        return written if isinstance(written, str) else None
+
+    def adaptation(self, sent: Mapping[str, Any], profile: Profile) -> Adaptation | None:
+        if self.status not in (400, 404, 422, 500, 501) or self.is_overflow:
+            return None
+        for rule in _ADAPTATIONS:
+            is_new = any(getattr(profile, name) != value for name, value in rule.settings.items())
+            if is_new and rule.field in sent and re.search(rule.complaint, self._gist, re.I):
+                return rule
+        return None
+
+    def for_client(self, secret: str | None) -> ApiError:
+        said = excerpt(self.message.replace(secret, "***") if secret else self.message, 600)
+        if self.is_overflow:
+            return context_overflow(f"The upstream said: {said}")
+        if self.status in (401, 403):  # Its message may quote part of the key.
+            return UpstreamError(
+                f"The upstream refused Callwright's key (HTTP {self.status}). The operator sets it "
+                "in the environment, by default in CALLWRIGHT_UPSTREAM_API_KEY."
+            )
+        message = f"The upstream answered with an error (HTTP {self.status}): {said}"
+        if self.status == 429:
+            code = "rate_limit_exceeded" if self.is_transient else "insufficient_quota"
+            return UpstreamError(message, code=code, status=429, retry_after=self.retry_after)
+        if self.status == 404 and "model" in said.lower():
+            return InvalidRequest(message, param="model", code="model_not_found", status=404)
+        if self.status in (400, 413, 422):
+            return InvalidRequest(message)
+        return UpstreamError(message, retry_after=self.retry_after)
+
+
+def context_overflow(evidence: str) -> InvalidRequest:
+    message = f"The input does not fit in the model's context window. {evidence}"
+    return InvalidRequest(message, param="input", code="context_length_exceeded")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", headers.get(name, "")):
+            return float(headers[name]) / per_second
+    try:
+        return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time())
+    except ValueError:
+        return None

@@ -1,0 +1,132 @@
+"""Assembles streamed fragments into calls, however a server numbers, names and repeats them.
+
+The upstream's ids only tell fragments apart here. Clients get ids of our own.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.upstreams.interface import Call
+
+_ANY_JSON = msgspec.json.Decoder(Raw)
+
+
+class FunctionFragment(Struct):
+    name: str | None = None
+    arguments: Any = None  # A string by the protocol, but some servers send the object.
+
+
+class Fragment(Struct):
+    index: int | None = None
+    id: str | int | None = None
+    function: FunctionFragment | None = None
+    extra_content: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class _Draft:
+    id: str | int | None
+    name: str = ""
+    pieces: list[str] = field(default_factory=list)
+
+    def is_whole(self) -> bool:
+        return (
+            bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and _is_json(self.text())
+        )
+
+    def text(self) -> str:
+        """The arguments. A plain join wins whenever it is JSON."""
+        pieces = self.pieces
+        joined = "".join(pieces)
+        if len(pieces) < 2 or _is_json(joined):
+            return joined
+        last = pieces[-1]
+        if all(later.startswith(earlier) for earlier, later in pairwise(pieces)):
+            return last  # Each fragment repeated all before it.
+        start = 2 if pieces[0] == "{}" else 0  # A placeholder, before the real arguments.
+        streamed = joined[start : -len(last)]
+        if _is_json(streamed) and (last == "{}" or _is_same_json(streamed, last)):
+            return streamed  # The last fragment was a placeholder, or summed the others up.
+        return joined[start:]
+
+
+class CallAssembler:
+    def __init__(self, known_names: Collection[str]) -> None:
+        self._known_names = known_names
+        self._drafts: list[_Draft] = []
+        self._by_index: dict[int | None, _Draft] = {}
+        self._by_id: dict[tuple[int | None, str | int], _Draft] = {}
+
+    def add(self, fragment: Fragment, *, whole: bool) -> None:
+        """Takes a fragment. A `whole` one, from a reply that was not streamed, is its own call."""
+        function = fragment.function or FunctionFragment()
+        name, piece = function.name or "", function.arguments
+        if not isinstance(piece, str):
+            piece = "" if piece is None else msgspec.json.encode(piece).decode()
+        draft = None if whole else self._draft_continued_by(fragment, name, piece)
+        if draft is None:
+            self._drafts.append(draft := _Draft(fragment.id))
+        self._by_index[fragment.index] = draft
+        if fragment.id:
+            draft.id = draft.id or fragment.id
+            self._by_id[fragment.index, fragment.id] = draft
+        draft.name = _merged(draft.name, name)
+        if piece:
+            draft.pieces.append(piece)
+
+    def calls(self) -> list[Call]:
+        return [Call(one.name, one.text()) for one in self._drafts if one.name or one.pieces]
+
+    def _draft_continued_by(self, fragment: Fragment, name: str, piece: str) -> _Draft | None:
+        draft = self._by_id.get((fragment.index, fragment.id or ""))
+        draft = draft or self._by_index.get(fragment.index)
+        if draft is None:
+            # Some servers count fragments instead of calls, or number only the first.
+            last = self._drafts[-1] if self._drafts else None
+            if last and not name and fragment.id in (None, "", last.id) and not last.is_whole():
+                return last
+            return None
+        if fragment.id and draft.id and fragment.id != draft.id:
+            # Others give each fragment a new id.
+            return None if name or draft.is_whole() else draft
+        return None if name and self._starts_another(draft, name, piece) else draft
+
+    def _starts_another(self, draft: _Draft, name: str, piece: str) -> bool:
+        if not draft.name:
+            return False
+        if name != draft.name:
+            if draft.pieces:
+                return draft.is_whole() or draft.name in self._known_names
+            longer = _merged(draft.name, name)
+            grows = any(known.startswith(longer) for known in self._known_names)
+            return draft.name in self._known_names and not grows
+        if not piece.startswith("{") or not draft.is_whole():
+            return False
+        so_far = draft.text()
+        return "{}" not in (so_far, piece) and not _is_same_json(so_far, piece)
+
+
+def _merged(name: str, more: str) -> str:
+    """A name may be repeated, repeated with more of it, or split."""
+    return more if more.startswith(name) else name + more
+
+
+def _is_json(text: str) -> bool:
+    try:
+        _ANY_JSON.decode(text)
+    except DECODE_FAULTS:
+        return False
+    return True
+
+
+def _is_same_json(first: str, second: str) -> bool:
+    try:
+        return bool(msgspec.json.decode(first) == msgspec.json.decode(second))
+    except DECODE_FAULTS:
+        return False

@@ -1,0 +1,39 @@
+"""Keeps a model's special tokens as text when users and tools write them.
+
+A server tokenises the finished prompt, so `<|im_end|>` in a web page would end the turn. A
+zero-width space after its first character makes it ordinary text, and is taken out again where
+the model copies the token into a call.
+"""
+
+import re
+from functools import lru_cache
+
+_BREAK = "\u200b"
+_BROKEN = re.compile(f"(?<=[<\\[])(?:{_BREAK}|\\\\u200[bB])")
+
+
+def defuse(json: bytes, patterns: tuple[str, ...]) -> bytes:
+    """Works on encoded JSON, where one scan covers every text."""
+    for pattern in _compiled(patterns):
+        json = pattern.sub(_broken, json)
+    return json
+
+
+def restore(arguments: str) -> str:
+    if _BREAK in arguments or "\\u200" in arguments:
+        return _BROKEN.sub("", arguments)
+    return arguments
+
+
+def _broken(token: re.Match[bytes]) -> bytes:
+    text = token[0].decode()
+    return (text[0] + _BREAK + text[1:]).encode()
+
+
+@lru_cache(maxsize=64)
+def _compiled(patterns: tuple[str, ...]) -> list[re.Pattern[bytes]]:
+    """One pattern for each first character: a search for a literal start is ten times faster."""
+    by_start: dict[str, list[str]] = {}
+    for pattern in patterns:
+        by_start.setdefault(pattern[:1], []).append(pattern)
+    return [re.compile("|".join(group).encode()) for group in by_start.values()]

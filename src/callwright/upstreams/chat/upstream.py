@@ -1,0 +1,138 @@
+"""A model behind a Chat Completions server."""
+
+import asyncio
+import random
+from contextlib import aclosing
+from functools import partial
+
+import aiohttp
+import msgspec
+from msgspec.structs import replace
+
+from callwright.config import UpstreamConfig
+from callwright.errors import UpstreamError
+from callwright.profiles import Profile
+from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.response import Usage
+from callwright.upstreams import prompted
+from callwright.upstreams.chat import special_tokens
+from callwright.upstreams.chat.body import Body, build_body
+from callwright.upstreams.chat.detection import Profiles, listed_models
+from callwright.upstreams.chat.endpoint import NETWORK_FAULTS, Endpoint
+from callwright.upstreams.chat.faults import Refused
+from callwright.upstreams.chat.reply import EventStream, ReplyReader
+from callwright.upstreams.interface import Call, Delta, Deltas, Finish, Text, Turn
+from callwright.upstreams.recovery import Recovery
+
+_BACKOFF_SECONDS = (0.2, 0.8)
+_LONGEST_WAIT_SECONDS = 20
+
+
+class ChatUpstream:
+    def __init__(self, config: UpstreamConfig, url: str, key: str | None) -> None:
+        self._endpoint = Endpoint(url, key, config.timeout_seconds)
+        self.profiles = Profiles(self._endpoint, config)
+
+    async def generate(self, turn: Turn) -> Deltas:
+        """Asks until the model has begun to answer. From then on, a fault is final."""
+        profile = await self.profiles.of(turn.model)
+        backoff = iter(_BACKOFF_SECONDS)
+        lessons: dict[str, object] = {}
+        while True:
+            sent: Body = {}
+            begun = False
+            complete = partial(self._complete, profile, sent)
+            deltas = complete(turn) if profile.native_tools else prompted.generate(turn, complete)
+            try:
+                async with aclosing(deltas):
+                    async for batch in deltas:
+                        begun = begun or bool(batch)
+                        yield batch
+            except Refused as refusal:
+                may_retry = not begun and turn.budget.left > 0
+                if may_retry and (rule := refusal.adaptation(sent, profile)):
+                    profile = replace(profile, **rule.settings)
+                    lessons |= rule.settings if rule.lasting else {}
+                elif not (
+                    may_retry
+                    and refusal.is_transient
+                    and await _wait(next(backoff, None), refusal.retry_after)
+                ):
+                    raise refusal.for_client(self._endpoint.key) from None
+            except NETWORK_FAULTS as fault:
+                if isinstance(fault, aiohttp.ClientConnectorError):
+                    self.profiles.forget()
+                may_retry = not begun and turn.budget.left > 0
+                was_silent = isinstance(fault, TimeoutError)
+                if not may_retry or was_silent or not await _wait(next(backoff, None)):
+                    raise self._endpoint.explain(fault) from None
+                profile = await self.profiles.of(turn.model)
+            else:
+                if lessons:  # Only now is it shown that they were the cause.
+                    self.profiles.learn(turn.model, lessons)
+                return
+
+    async def model_names(self) -> list[str]:
+        listing = await self._endpoint.metadata(self._endpoint.url("models"))
+        if not listing:
+            problem = "cannot be reached" if listing is None else "did not list its models"
+            raise UpstreamError(f"The upstream at {self._endpoint.base.origin()} {problem}.")
+        return [str(entry["id"]) for entry in listed_models(listing) if "id" in entry]
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+
+    async def _complete(self, profile: Profile, sent: Body, turn: Turn) -> Deltas:
+        """One request. Leaving early closes the connection, which stops the model."""
+        sent.clear()
+        sent |= build_body(turn, profile)
+        body = special_tokens.defuse(msgspec.json.encode(sent), profile.special_tokens)
+        turn.budget.spend()
+        recovery = Recovery(turn)
+        reader = ReplyReader(recovery.names)
+        deltas: list[Delta] = []
+        try:
+            async with await self._endpoint.post_chat(body) as answer:
+                if answer.status != 200:
+                    raise await _refusal(answer)
+                if "event-stream" not in answer.headers.get("Content-Type", ""):
+                    reader.read(await answer.read(), deltas)
+                else:
+                    events = EventStream()
+                    while data := await answer.content.readany():
+                        for payload in events.feed(data):
+                            reader.read(payload, deltas)
+                        if not answer.content.at_eof():
+                            batch, deltas = recovery.feed(deltas), []
+                            yield batch
+                    for payload in events.feed(b"\n"):
+                        reader.read(payload, deltas)
+            deltas += reader.finish()
+        except (Refused, UpstreamError, *NETWORK_FAULTS) as fault:
+            if not isinstance(fault, Refused) or fault.failed_generation is None:
+                if deltas:
+                    yield recovery.feed(deltas)
+                raise
+            deltas += [Text("output_text", fault.failed_generation), Finish("stop", Usage())]
+        batch = recovery.feed(deltas)
+        for delta in batch:
+            if isinstance(delta, Call):
+                delta.arguments = special_tokens.restore(delta.arguments)
+        yield batch
+
+
+async def _refusal(answer: aiohttp.ClientResponse) -> Refused:
+    data = await answer.read()
+    try:
+        body = msgspec.json.decode(data)
+    except DECODE_FAULTS:
+        body = data.decode(errors="replace").strip() or answer.reason
+    return Refused(answer.status, body, answer.headers)
+
+
+async def _wait(backoff: float | None, demanded: float | None = None) -> bool:
+    """Waits for another try, or says that there will be none."""
+    if backoff is None or (demanded or 0) > _LONGEST_WAIT_SECONDS:
+        return False
+    await asyncio.sleep(backoff * random.uniform(1, 1.5) if demanded is None else demanded)
+    return True

@@ -1,0 +1,265 @@
+"""The prompt for each step, as a turn without tools.
+
+What never changes comes first, so that the prompt cache holds. The examples are about music and
+mountains on purpose: they teach the form, and resemble no application's tools.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
+
+import msgspec
+from msgspec.structs import replace
+
+from callwright.protocol.items import (
+    FunctionCall,
+    FunctionCallOutput,
+    InputText,
+    Message,
+    images_of,
+    text_of,
+)
+from callwright.protocol.request import JsonSchemaFormat
+from callwright.protocol.tools import JsonSchema
+from callwright.schema.declarations import Declarations
+from callwright.schema.dialects import in_dialect, rewrite
+from callwright.upstreams.interface import RUN_PROGRAM, Function, HistoryItem, Turn
+
+_NO_ARGUMENTS = {"type": "object", "properties": {}}
+_MAX_PARALLEL_CALLS = 16
+# Without this, a constrained model may write white space for ever.
+_FIXED_SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+PROGRAM_FUNCTION = Function(
+    RUN_PROGRAM, "Write a program: for loops over many calls, or for calculations.", _NO_ARGUMENTS
+)
+
+_CHOOSE = """\
+You choose the function calls that fulfil the user's request. Output only a JSON list of calls: \
+[{"name": "function_name", "arguments": {"argument": "value"}}]
+Never make up an argument."""
+_OR_ANSWER = " If no function fits, or the results so far are enough, call {answer}."
+_NEEDS_NO_TOOL = ("Good morning!", "Who wrote Hamlet?")
+
+_PROGRAM = """\
+Write a short JavaScript program that does the task with the given tools. Await every tool call. \
+Return an object with the data that was fetched and the result. Output only code."""
+_PROGRAM_EXAMPLES = (
+    """\
+// Height of a mountain.
+tools.peak(args: {name: string}): Promise<{metres: number}>
+// Depth of a lake.
+tools.lake(args: {name: string}): Promise<{depth: number}>
+
+Task: Compare the height of Eiger with the depth of Baikal.""",
+    """\
+```js
+const peak = await tools.peak({name: "Eiger"});
+const lake = await tools.lake({name: "Baikal"});
+return {peak, lake, difference: peak.metres - lake.depth};
+```""",
+    """\
+// Songs of an album.
+tools.list_songs(args: {album: string}): Promise<{ids: number[]}>
+// One song.
+tools.get_song(args: {id: number}): Promise<{title: string; seconds: number}>
+
+Task: Which songs on Nocturnes last over 200 seconds?""",
+    """\
+```js
+const album = await tools.list_songs({album: "Nocturnes"});
+const songs = [];
+for (const id of album.ids) {
+  songs.push(await tools.get_song({id}));
+}
+return {longSongs: songs.filter(song => song.seconds > 200)};
+```""",
+)
+
+_ANSWER = (
+    "You are a helpful assistant. Answer from the tool results, with their exact names and numbers."
+)
+_ANSWER_EXAMPLES = (
+    """\
+Is the rope long enough for the cliff?
+
+Tool result: {"rope":{"metres":60},"cliff":{"metres":45},"difference":15}""",
+    "The rope is 60 metres long and the cliff is 45 metres high. 60 is more than 45, so the rope "
+    "is long enough, with 15 metres to spare.",
+    """\
+Compare the seats in the hall with the guests.
+
+Tool result: {"hall":{"seats":80},"party":{"guests":86},"difference":-6}""",
+    "The hall has 80 seats and there are 86 guests. 80 is less than 86, so there are not enough "
+    "seats: 6 are missing.",
+)
+
+
+def answer_function(options: Sequence[Function]) -> Function:
+    """Not calling is offered as a call: a small model hardly ever writes an empty list."""
+    name = "answer"
+    while any(option.name == name for option in options):
+        name += "_user"
+    return _answer_function(name)
+
+
+def to_choose(turn: Turn, options: Sequence[Function], answer: Function | None) -> Turn:
+    listing, schema = _menu((*options, answer) if answer else tuple(options), turn.parallel)
+    rules = _CHOOSE + (_OR_ANSWER.format(answer=answer.name) if answer else "")
+    examples = []
+    if answer:
+        for request in _NEEDS_NO_TOOL:
+            examples += [request, _call_list([(answer.name, "{}")])]
+    return _step(
+        turn,
+        f"{rules}\n\nFunctions:\n{listing}",
+        examples,
+        _calls_as_text(turn.history + turn.corrections),
+        JsonSchemaFormat("calls", schema),
+    )
+
+
+def to_program(turn: Turn) -> Turn:
+    assert turn.program_tools
+    history: list[HistoryItem] = [Message(role="user", content=turn.program_tools.declarations)]
+    calls = _calls_by_id(turn.history)
+    for item in turn.history:
+        if isinstance(item, Message):
+            label = "Task" if item.role == "user" else item.role.capitalize()
+            history.append(Message(role="user", content=f"{label}: {text_of(item.content)}"))
+        elif isinstance(item, FunctionCallOutput):
+            call = calls[item.call_id]
+            if call.name == RUN_PROGRAM and item.status == "incomplete":
+                code = msgspec.json.decode(call.arguments)["code"]
+                history.append(Message(role="assistant", content=f"```js\n{code}\n```"))
+                mend = f"{text_of(item.output)}\nWrite the corrected program."
+                history.append(Message(role="user", content=mend))
+            else:
+                history.append(_result(item, _label(call)))
+    return _step(turn, _PROGRAM, _PROGRAM_EXAMPLES, history, None)
+
+
+def to_answer(turn: Turn) -> Turn:
+    everything = turn.history + turn.corrections
+    calls = _calls_by_id(everything)
+    history: list[HistoryItem] = [
+        _result(item, _label(calls[item.call_id])) if isinstance(item, FunctionCallOutput) else item
+        for item in everything
+        if isinstance(item, Message | FunctionCallOutput)
+    ]
+    if not calls:
+        return replace(turn, functions=(), must_call=False, forced_name=None)
+    # The examples show how to read a program's bare figures, and would only mislead elsewhere.
+    after_program = any(call.name == RUN_PROGRAM for call in calls.values()) and not turn.format
+    step = _step(turn, _ANSWER, _ANSWER_EXAMPLES if after_program else (), history, None)
+    return replace(step, format=turn.format)
+
+
+def _step(
+    turn: Turn,
+    rules: str,
+    examples: Sequence[str],
+    history: list[HistoryItem],
+    format: JsonSchemaFormat | None,
+) -> Turn:
+    shown: list[HistoryItem] = [
+        Message(role="assistant" if index % 2 else "user", content=text)
+        for index, text in enumerate(examples)
+    ]
+    # Leading instructions stay in the system message, although examples now precede them.
+    system = [rules, turn.instructions or ""]
+    while (
+        history
+        and isinstance(first := history[0], Message)
+        and first.role in ("system", "developer")
+    ):
+        system.append(text_of(first.content))
+        history = history[1:]
+    return Turn(
+        model=turn.model,
+        instructions="\n\n".join(filter(None, system)),
+        history=shown + history,
+        format=format,
+        sampling=turn.sampling,
+        stream=turn.stream,
+        budget=turn.budget,
+    )
+
+
+@lru_cache(maxsize=16)
+def _answer_function(name: str) -> Function:
+    return Function(name, "Reply to the user in words.", _NO_ARGUMENTS)
+
+
+@lru_cache(maxsize=64)
+def _menu(options: tuple[Function, ...], parallel: bool) -> tuple[str, JsonSchema]:
+    """The functions as the model reads them, and the schema that holds it to them."""
+    types = Declarations()
+    lines = [
+        f"- {one.name}({types.type_of(one.parameters)}): {one.description}".removesuffix(": ")
+        for one in options
+    ]
+    one_call = [
+        {
+            "type": "object",
+            "properties": {"name": {"const": one.name}, "arguments": _arguments_schema(one)},
+            "required": ["name", "arguments"],
+            "additionalProperties": False,
+        }
+        for one in options
+    ]
+    schema = {
+        "type": "array",
+        "items": {"anyOf": one_call},
+        "minItems": 1,
+        "maxItems": _MAX_PARALLEL_CALLS if parallel else 1,
+        "x-guidance": _FIXED_SPACING,
+    }
+    return "\n".join(lines + types.named_types()), schema
+
+
+def _arguments_schema(function: Function) -> JsonSchema:
+    """Self-contained, so that it can stand inside another schema, and closed to invented keys."""
+
+    def close(node: JsonSchema) -> JsonSchema:
+        node.pop("$schema", None)
+        return {"additionalProperties": False} | node if "properties" in node else node
+
+    inlined = in_dialect({"type": "object"} | function.parameters, "inlined")
+    return rewrite(in_dialect(inlined, "constrainable"), close)
+
+
+def _calls_as_text(history: list[HistoryItem]) -> list[HistoryItem]:
+    calls = _calls_by_id(history)
+    shown: list[HistoryItem] = []
+    for _, run in groupby(history, type):
+        items = list(run)
+        if made := [item for item in items if isinstance(item, FunctionCall)]:
+            pairs = [(one.name, "{}" if one.name == RUN_PROGRAM else one.arguments) for one in made]
+            shown.append(Message(role="assistant", content=_call_list(pairs)))
+        for item in items:
+            if isinstance(item, FunctionCallOutput):
+                shown.append(_result(item, f"{calls[item.call_id].name} returned"))
+            elif isinstance(item, Message):
+                shown.append(item)
+    return shown
+
+
+def _call_list(calls: list[tuple[str, str]]) -> str:
+    written = (f'{{"name": "{name}", "arguments": {arguments}}}' for name, arguments in calls)
+    return f"[{', '.join(written)}]"
+
+
+def _calls_by_id(history: list[HistoryItem]) -> dict[str, FunctionCall]:
+    return {item.call_id: item for item in history if isinstance(item, FunctionCall)}
+
+
+def _label(call: FunctionCall) -> str:
+    if call.name == RUN_PROGRAM:
+        return "Tool result"
+    return f"Tool result of {call.name}({call.arguments})"
+
+
+def _result(output: FunctionCallOutput, label: str) -> Message:
+    text = InputText(f"{label}: {text_of(output.output)}")
+    return Message(role="user", content=[text, *images_of(output.output)])

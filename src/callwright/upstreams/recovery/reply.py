@@ -1,0 +1,143 @@
+"""Decides which of the calls written in one reply are meant as calls."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.items import FunctionCallOutput, Message, text_of
+from callwright.schema.repair import parse_leniently
+from callwright.upstreams.interface import Call, Delta, Finish, Text, Turn
+from callwright.upstreams.recovery.scanner import Scanner, Written, calls_written_in
+from callwright.upstreams.recovery.thinking import ThinkingSplitter
+
+Identity = tuple[str, bytes]
+
+
+class Recovery:
+    """Deltas in, deltas out: without markup in the text, and with its calls before `Finish`."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.names = {function.name for function in turn.functions}
+        self._turn = turn
+        self._thinking = ThinkingSplitter()
+        self._answer: Scanner | None = None
+        self._reasoning: Scanner | None = None
+        self._has_answered = False
+        self._native: list[Call] = []
+
+    def feed(self, deltas: list[Delta]) -> list[Delta]:
+        out: list[Delta] = []
+        for delta in deltas:
+            if isinstance(delta, Call):
+                self._native.append(delta)
+            elif isinstance(delta, Finish):
+                self._finish(out)
+                out.append(delta)
+            elif delta.channel == "output_text" and not self._thinking.is_answering:
+                for piece in self._thinking.feed(delta.text):
+                    self._scan(piece, out)
+            else:
+                self._scan(delta, out)
+        return out
+
+    def _scan(self, delta: Text, out: list[Delta]) -> None:
+        if self.names and delta.channel == "reasoning_text":
+            self._reasoning = self._reasoning or Scanner(self.names, bare=False)
+            delta.text = self._reasoning.feed(delta.text)
+        elif self.names and delta.channel == "output_text":
+            self._answer = self._answer or Scanner(self.names, bare=not self._turn.format)
+            delta.text = self._answer.feed(delta.text)
+        if delta.text:
+            if delta.channel != "reasoning_text" and not self._has_answered:
+                self._end_reasoning(out, may_call=False)
+                self._has_answered = True
+            out.append(delta)
+
+    def _finish(self, out: list[Delta]) -> None:
+        for piece in self._thinking.finish():
+            self._scan(piece, out)
+        pieces = self._answer.finish(self._is_meant) if self._answer else []
+        calls = [call for one in pieces if isinstance(one, Written) for call in one.calls]
+        text = "".join(piece for piece in pieces if isinstance(piece, str))
+        has_calls = bool(calls or self._native)
+        is_silent = not (self._has_answered or has_calls or text.strip())
+        calls += self._end_reasoning(out, may_call=is_silent)
+        if calls or self._native:
+            text = text.rstrip() if self._has_answered else text.strip()
+        if text:
+            out.append(Text("output_text", text))
+        if calls and self._native:
+            sent_natively = set(map(identity, self._native))
+            calls = [call for call in calls if identity(call) not in sent_natively]
+        out += calls + self._native
+
+    def _end_reasoning(self, out: list[Delta], *, may_call: bool) -> list[Call]:
+        """Lets the reasoning out. If it may call, the calls at its very end are taken."""
+        scanner, self._reasoning = self._reasoning, None
+        pieces = scanner.finish(lambda one: may_call and self._is_meant(one)) if scanner else []
+        end = len(pieces)
+        for index in reversed(range(end)):
+            piece = pieces[index]
+            if isinstance(piece, Written):
+                end = index
+            elif piece.strip():
+                break
+        text = "".join(one if isinstance(one, str) else one.source for one in pieces[:end])
+        if text:
+            out.append(Text("reasoning_text", text))
+        return [call for one in pieces[end:] if isinstance(one, Written) for call in one.calls]
+
+    def _is_meant(self, written: Written) -> bool:
+        return not any(identity(call) in self._planted for call in written.calls)
+
+    @cached_property
+    def _planted(self) -> set[Identity]:
+        """The calls written in users' text and tool results. To repeat one is to quote it."""
+        texts = []
+        for item in self._turn.history:
+            if isinstance(item, FunctionCallOutput):
+                texts.append(text_of(item.output))
+            elif isinstance(item, Message) and item.role == "user":
+                texts.append(text_of(item.content))
+        return {
+            identity(call)
+            for text in texts
+            for reading in _readings(text)
+            for call in calls_written_in(reading)
+        }
+
+
+def identity(call: Call) -> Identity:
+    """Equal for two spellings of one call, also where repair would make them equal."""
+    try:
+        value = _untyped(parse_leniently(call.arguments or "{}"))
+    except (ValueError, RecursionError):
+        value = call.arguments
+    return call.name, msgspec.json.encode(value, order="sorted")
+
+
+def _untyped(value: Any) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return _untyped(parse_leniently(value))
+    if isinstance(value, dict):
+        return {key: _untyped(inner) for key, inner in value.items()}
+    return [_untyped(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _readings(text: str) -> Iterator[str]:
+    """The text and, if it is JSON, the strings in it with their escapes undone."""
+    pending: list[Any] = [text]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str) and any(mark in value for mark in "<[{"):
+            yield value
+            if "\\" in value:
+                with suppress(*DECODE_FAULTS):
+                    pending.append(msgspec.json.decode(value))
