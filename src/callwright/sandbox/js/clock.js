@@ -1,0 +1,84 @@
+// Time and chance, made the same in every replay. Only timers move the clock.
+
+const NativeDate = Date;
+const MAX_TIMERS_PAST_THE_LIMIT = 100;
+const timers = new Map();
+let startTime = 0;
+let maxSleep = 0;
+let elapsed = 0;
+let busyUntil = 0; // A timer that fires after all work is done is not worth a real wait.
+let timersMade = 0;
+let timersPastTheLimit = 0;
+let randomState = 0;
+
+function startClock({ time, seed, maxSleep: limit }) {
+  startTime = time;
+  randomState = seed;
+  maxSleep = limit;
+}
+
+function noteBusy() {
+  busyUntil = elapsed;
+}
+
+function addTimer(repeats, callback, delay, given) {
+  if (typeof callback !== "function") throw new TypeError("a timer needs a function to call");
+  const period = delay >= 1 && delay < 2 ** 31 ? Math.trunc(delay) : 1;
+  const origin = new Error();
+  timers.set(++timersMade, { callback, given, period, repeats, origin, due: elapsed + period });
+  return timersMade;
+}
+
+function fireNextTimer() {
+  let id, timer;
+  for (const entry of timers) {
+    if (!timer || entry[1].due < timer.due) [id, timer] = entry;
+  }
+  if (timer.due > maxSleep && (unsettledWork || ++timersPastTheLimit > MAX_TIMERS_PAST_THE_LIMIT)) {
+    return fail(sleptTooLong(timer.origin));
+  }
+  elapsed = timer.due;
+  timers.delete(id);
+  if (timer.repeats) timers.set(id, { ...timer, due: elapsed + timer.period });
+  try {
+    timer.callback(...timer.given);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+function sleptTooLong(error) {
+  error.message = `a program may sleep for ${maxSleep / 1000} s in all. Wait less, and clear every interval.`;
+  return error;
+}
+
+function clearTimer(id) {
+  timers.delete(id);
+}
+
+// Mulberry32. Paused programs depend on this exact sequence.
+function random32() {
+  randomState = (randomState + 0x6d2b79f5) | 0;
+  let mixed = Math.imul(randomState ^ (randomState >>> 15), randomState | 1);
+  mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
+  return (mixed ^ (mixed >>> 14)) >>> 0;
+}
+
+patch(Math, { random: () => ((random32() >>> 5) * 2 ** 26 + (random32() >>> 6)) / 2 ** 53 });
+patch(Date, { now: () => startTime + elapsed });
+
+patch(globalThis, {
+  setTimeout: (callback, delay, ...given) => addTimer(false, callback, delay, given),
+  setInterval: (callback, delay, ...given) => addTimer(true, callback, delay, given),
+  setImmediate: (callback, ...given) => addTimer(false, callback, 1, given),
+  clearTimeout: clearTimer,
+  clearInterval: clearTimer,
+  clearImmediate: clearTimer,
+  performance: { now: () => elapsed },
+  Date: new Proxy(NativeDate, {
+    apply: () => new Date().toString(),
+    construct: (target, given, newTarget) =>
+      Reflect.construct(target, given.length ? given : [startTime + elapsed], newTarget),
+  }),
+});
+patch(NativeDate.prototype, { constructor: Date });

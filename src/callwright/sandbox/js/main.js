@@ -1,0 +1,161 @@
+// What a program sees (`tools`, `text`, `console`), and the one function that the host calls.
+
+const evaluate = eval;
+const waitingCalls = new Map();
+let newCalls = [];
+let callsMade = 0;
+let maxCalls = 0;
+let printed = [];
+let hasPrinted = false;
+let outputLeft = 0;
+let hasReturned = false;
+let returned, lastValue;
+
+function print(line) {
+  hasPrinted = true;
+  if (outputLeft < 0) return;
+  printed.push(line.slice(0, outputLeft + 1).toWellFormed()); // The host cuts it, and says so.
+  outputLeft -= line.length + 1;
+}
+
+function callTool(name, given) {
+  const origin = new Error(); // Made now, so that a later failure has the line of the call.
+  if (callsMade >= maxCalls) {
+    origin.message = `a program may make ${maxCalls} tool calls. Ask for less, or in batches.`;
+    fail(origin);
+  } else if (elapsed > maxSleep) {
+    fail(sleptTooLong(origin));
+  }
+  if (failure) throw failure.error;
+  return watchWork(
+    new NativePromise((resolve, reject) => {
+      if (given.length > 1) throw new TypeError(`${name} takes one argument, as declared.`);
+      newCalls.push([name.toWellFormed(), argumentAsJson(given[0])]);
+      waitingCalls.set(callsMade++, { resolve, reject, origin });
+      noteBusy();
+    }),
+  );
+}
+
+// Every name can be called, and the server says whether it is a tool. So a replay needs no catalog.
+function toolAt(path) {
+  const cannotList = () => {
+    throw new TypeError("tools cannot be listed. Call them by their declared names.");
+  };
+  return new Proxy(() => {}, {
+    get(_, key) {
+      if (typeof key === "symbol" || key === "then" || key === "toJSON") return undefined;
+      return toolAt([...path, key]);
+    },
+    // As a callback of `map`, a tool also gets an index and the list.
+    apply: (_, self, given) =>
+      callTool(path.join("__"), Array.isArray(given[2]) ? given.slice(0, 1) : given),
+    has: cannotList,
+    ownKeys: cannotList,
+  });
+}
+
+const log = (...values) => print(formatLog(values));
+const ignore = () => {};
+
+patch(globalThis, {
+  tools: toolAt([]),
+  text: (...values) => print(values.map(resultAsText).join(" ")),
+  image() {
+    throw new TypeError("a program can output only text. Use text() or return a value.");
+  },
+  console: {
+    ...{ log, info: log, debug: log, warn: log, error: log, group: log, groupEnd: ignore },
+    ...{ time: ignore, timeEnd: ignore },
+    dir: (value) => print(inspect(value)),
+    table: (value) => log(value),
+    assert: (holds, ...values) => holds || log("Assertion failed:", ...values),
+  },
+});
+
+function compile(sources) {
+  let firstError;
+  for (const source of sources) {
+    try {
+      return evaluate(`(async function ($watch, $test, $last) {${source}\n})`);
+    } catch (error) {
+      firstError ??= error;
+    }
+  }
+  throw firstError;
+}
+
+function start(setup) {
+  startClock(setup);
+  maxCalls = setup.maxCalls;
+  outputLeft = setup.maxOutput;
+  const keepLast = (value) => {
+    if (value instanceof NativePromise) watch(value, (settled) => (lastValue = settled));
+    else lastValue = value;
+  };
+  const program = compile(setup.sources)(watchWork, test, keepLast);
+  const keepReturned = (value) => ([hasReturned, returned] = [true, value]);
+  nativeThen.call(watchWork(program), keepReturned, fail);
+}
+
+function settle([ordinal, kind, result]) {
+  const { resolve, reject, origin } = waitingCalls.get(ordinal);
+  waitingCalls.delete(ordinal);
+  if (kind === "error") return reject(Object.assign(origin, { message: result }));
+  try {
+    resolve(kind === "json" ? parseExactly(result) : result);
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    resolve(result);
+  }
+}
+
+function finish() {
+  const value = returned === undefined && !hasPrinted ? lastValue : returned;
+  if (!hasReturned || (unsettledWork && !hasPrinted && value === undefined)) {
+    throw new Error("the program waits for a promise that nothing will ever settle.");
+  }
+  if (typeof value === "function") throw new TypeError("the program ends with a function. Call it.");
+  if (value !== undefined) print(resultAsText(value));
+}
+
+function describe(error) {
+  if (error === null) return { message: "Error: null was thrown, or the memory ran out." };
+  if (!(error instanceof Error)) return { message: `Uncaught ${inspect(error)}`.toWellFormed() };
+  const advice =
+    error instanceof ReferenceError && error.message.endsWith("is not defined")
+      ? ". A program has standard JavaScript and `tools.NAME(...)`, but no modules, files or network."
+      : "";
+  const line = /<input>:(\d+)/.exec(error.stack)?.[1];
+  return { message: `${error}${advice}`.toWellFormed(), line: line && Number(line) };
+}
+
+function attempt(action) {
+  try {
+    action();
+  } catch (error) {
+    fail(error);
+  }
+}
+
+function report() {
+  checkPromises();
+  const isIdle = !failure && !waitingCalls.size;
+  const running = isIdle && timers.size > 0;
+  if (isIdle) attempt(running ? fireNextTimer : finish);
+  const news = { calls: newCalls, printed, slept: busyUntil, running, ended: isIdle && !running };
+  if (failure) Object.assign(news, { running: false, failure: describe(failure.error) });
+  newCalls = [];
+  printed = [];
+  return nativeStringify(news);
+}
+
+function entry(json) {
+  if (json === undefined) return report();
+  attempt(() => {
+    const command = nativeParse(json);
+    if (command.halt) throw new Error(); // Its stack is that of the code that was stopped.
+    if (command.start) start(command.start);
+    command.outcomes?.forEach(settle);
+  });
+}

@@ -1,0 +1,87 @@
+// Values on their way in and out, as JSON, with nothing lost silently.
+
+const nativeParse = JSON.parse;
+const nativeStringify = JSON.stringify;
+const rawJSON = JSON.rawJSON;
+
+// An integer that a number cannot hold becomes a BigInt, and is written back with the same digits.
+function parseExactly(text) {
+  if (!/\d{16}/.test(text)) return nativeParse(text);
+  return nativeParse(text, (key, value, { source }) =>
+    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source)
+      ? BigInt(source)
+      : value,
+  );
+}
+
+patch(BigInt.prototype, {
+  toJSON() {
+    return rawJSON(String(this));
+  },
+});
+
+patch(JSON, {
+  // A result arrives parsed, and models parse it all the same.
+  parse(text, reviver) {
+    if (typeof text !== "object" || text === null || text instanceof NativePromise) {
+      return reviver ? nativeParse(text, reviver) : parseExactly(String(text));
+    }
+    return reviver ? nativeParse(nativeStringify(text), reviver) : text;
+  },
+});
+
+function argumentAsJson(argument) {
+  return nativeStringify(argument === undefined ? {} : argument, (key, value) => {
+    const place = key ? `the argument '${key}'` : "the argument";
+    if (typeof value === "number" && !Number.isFinite(value)) {
+      throw new TypeError(`${place} is ${value}. Check the fields that it was computed from.`);
+    }
+    if (value instanceof Map || value instanceof Set || typeof value === "function") {
+      throw new TypeError(`${place} is not JSON. Pass plain objects and arrays.`);
+    }
+    return typeof value === "string" ? value.toWellFormed() : value;
+  });
+}
+
+function resultAsText(result) {
+  if (typeof result !== "object" || result === null) return String(result);
+  if (result instanceof Error) return String(result);
+  return nativeStringify(result, (key, value) => {
+    if (value instanceof Set || value instanceof Iterator) return [...value];
+    if (value instanceof Map) {
+      const hasPlainKeys = value.keys().every((one) => typeof one !== "object");
+      return hasPlainKeys ? Object.fromEntries(value) : [...value];
+    }
+    const hasNoJson = typeof value === "number" && !Number.isFinite(value);
+    return hasNoJson || value instanceof Error || value instanceof RegExp ? String(value) : value;
+  });
+}
+
+function clone(value, copies) {
+  if (typeof value === "function" || typeof value === "symbol") {
+    throw new DOMException(`${String(value)} could not be cloned.`, "DataCloneError");
+  }
+  if (typeof value !== "object" || value === null) return value;
+  if (value instanceof NativePromise) throwMissingAwait();
+  if (copies.has(value)) return copies.get(value);
+  if (value instanceof NativeDate) return new NativeDate(value.getTime());
+  if (value instanceof RegExp) return new RegExp(value);
+  if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return value.slice();
+  if (value instanceof Error) return new (globalThis[value.name] ?? Error)(value.message);
+  const kind = [Map, Set, Array].find((one) => value instanceof one) ?? Object;
+  const copy = kind === Array ? new Array(value.length) : new kind();
+  copies.set(value, copy);
+  if (kind === Map) {
+    value.forEach((inner, key) => copy.set(clone(key, copies), clone(inner, copies)));
+  } else if (kind === Set) {
+    value.forEach((inner) => copy.add(clone(inner, copies)));
+  } else {
+    for (const key of Object.keys(value)) {
+      const field = { value: clone(value[key], copies), enumerable: true };
+      Object.defineProperty(copy, key, { ...field, writable: true, configurable: true });
+    }
+  }
+  return copy;
+}
+
+patch(globalThis, { structuredClone: (value) => clone(value, new Map()) });

@@ -1,0 +1,176 @@
+"""Turns what a model wrote into the JavaScript that runs, keeping every line where it was.
+
+The fence and TypeScript's types go. Async functions and conditions are made to report to the
+runtime, because QuickJS tells its host nothing of a promise that was rejected or never awaited.
+"""
+
+import re
+from collections.abc import Callable
+
+import tree_sitter_typescript
+from tree_sitter import Language, Node, Parser
+
+_PARSER = Parser(Language(tree_sitter_typescript.language_typescript()))
+_FENCE = re.compile(r"\A(\s*)(`{3,}|~{3,})(?:[\w+-]*[ \t\r]*(?=\n))?(.*?)(?:\2\s*)?\Z", re.DOTALL)
+_MAX_EXACT_INTEGER = 2**53
+
+_TYPE_SYNTAX = {
+    *("type_annotation", "type_predicate_annotation", "asserts_annotation"),
+    *("type_parameters", "type_arguments", "implements_clause"),
+    *("accessibility_modifier", "override_modifier", "readonly", "abstract"),
+}
+_TYPE_STATEMENTS = {
+    *("interface_declaration", "type_alias_declaration", "ambient_declaration"),
+    *("function_signature", "method_signature", "abstract_method_signature", "index_signature"),
+}
+_MARKED_OPTIONAL = {
+    *("optional_parameter", "public_field_definition", "method_definition"),
+    *("non_null_expression", "variable_declarator"),
+}
+_TESTS = {"if_statement", "while_statement", "do_statement", "ternary_expression"}
+_OPERATORS_OF_TESTS = {"!", "&&", "||", "===", "!==", "==", "!="}
+_MAY_BE_A_PROMISE = {"identifier", "call_expression", "member_expression", "subscript_expression"}
+_WITHOUT_A_LINE = {
+    *("lexical_declaration", "variable_declaration", "return_statement", "throw_statement"),
+    *("for_statement", "for_in_statement", "switch_statement", *_TESTS),
+}
+_FUNCTIONS = {"function_declaration", "function_expression", "method_definition"}
+
+
+class Unsupported(Exception):
+    def __init__(self, advice: str, node: Node) -> None:
+        self.advice = advice
+        self.line = node.start_point[0] + 1
+
+
+def candidates(code: str) -> list[str]:
+    """Sources to try in order. The plain one is for JavaScript that the parser has misread."""
+    plain = _FENCE.sub(r"\1\3", code)
+    data = plain.encode()
+    root = _PARSER.parse(data).root_node
+    try:
+        return [_Rewriter(data).program(root), plain]
+    except RecursionError:
+        raise Unsupported("The program is nested too deeply.", root) from None
+
+
+class _Rewriter:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def program(self, root: Node) -> str:
+        """The last expression is kept: it is the result of a program that gives no other."""
+        statements = [node for node in root.named_children if node.type != "comment"]
+        last = statements[-1] if statements else None
+
+        def statement(node: Node) -> str:
+            if node != last or node.type != "expression_statement" or node.has_error:
+                return self._statement(node)
+            return f";$last(({self._any(node.children[0])}));"
+
+        return self._text(0, root.start_byte) + self._joined(root, statement)
+
+    def _statement(self, node: Node) -> str:
+        """QuickJS notes the line of an expression statement, and of hardly any other."""
+        return ("0;" if node.type in _WITHOUT_A_LINE else "") + self._any(node)
+
+    def _any(self, node: Node) -> str:
+        kind = node.type
+        if kind in _TYPE_SYNTAX:
+            return self._blank(node)
+        if kind in _TYPE_STATEMENTS:
+            return ";" + self._blank(node)
+        if kind == "number":
+            return _exact(self._text(node.start_byte, node.end_byte))
+        if not node.child_count or kind == "ERROR":
+            return self._text(node.start_byte, node.end_byte)
+        _refuse_unsupported(node)
+        if kind in ("as_expression", "satisfies_expression", "type_assertion"):
+            value = node.children[-1 if kind == "type_assertion" else 0]
+            return self._joined(
+                node, lambda one: self._any(one) if one == value else self._blank(one)
+            )
+        if kind in ("statement_block", "switch_case", "switch_default"):
+            return self._joined(node, self._statement)
+        if kind == "export_statement":
+            return self._without(node, ("export", "default", "export_clause", "type"))
+        if kind in _TESTS:
+            test = node.child_by_field_name("condition")
+            return self._joined(
+                node, lambda one: self._test(one) if one == test else self._any(one)
+            )
+        if kind == "arrow_function" or kind in _FUNCTIONS:
+            return self._function(node)
+        return self._without(node, ("?", "!") if kind in _MARKED_OPTIONAL else ())
+
+    def _function(self, node: Node) -> str:
+        """An async function becomes a plain one that calls it and hands its promise to `$watch`."""
+        kinds = [child.type for child in node.children]
+        if node.type == "arrow_function":
+            arrow = self._joined(node, lambda one: self._arrow_part(node, one))
+            return f"(...$a)=>$watch(({arrow})(...$a))" if "async" in kinds else arrow
+        if "async" not in kinds or "*" in kinds:
+            return self._without(node, ("?",))
+        parameters, body = node.child_by_field_name("parameters"), node.child_by_field_name("body")
+
+        def part(child: Node) -> str:
+            if child == parameters:
+                return f"(...$a){{return $watch((async{self._any(child)}=>"
+            if child == body:
+                return f"{self._any(child)})(...$a))}}"
+            return "" if child.type in ("async", "?") else self._any(child)
+
+        return self._joined(node, part)
+
+    def _arrow_part(self, arrow: Node, child: Node) -> str:
+        """No line may end before `=>`, so the arrow moves up over a return type."""
+        returns = arrow.child_by_field_name("return_type")
+        if child == returns:
+            return "=>" + self._blank(child)
+        return "" if returns and child.type == "=>" else self._any(child)
+
+    def _test(self, node: Node) -> str:
+        if node.type in _MAY_BE_A_PROMISE:
+            return f" $test({self._any(node)})"
+        operator = node.child_by_field_name("operator")
+        if node.type == "parenthesized_expression" or (
+            operator and operator.type in _OPERATORS_OF_TESTS
+        ):
+            return self._joined(node, self._test)
+        return self._any(node)
+
+    def _without(self, node: Node, kinds: tuple[str, ...]) -> str:
+        return self._joined(
+            node, lambda one: self._blank(one) if one.type in kinds else self._any(one)
+        )
+
+    def _joined(self, node: Node, render: Callable[[Node], str]) -> str:
+        pieces: list[str] = []
+        position = node.start_byte
+        for child in node.children:
+            pieces += (self._text(position, child.start_byte), render(child))
+            position = child.end_byte
+        return "".join(pieces) + self._text(position, node.end_byte)
+
+    def _blank(self, node: Node) -> str:
+        return "\n" * self._data.count(b"\n", node.start_byte, node.end_byte) or " "
+
+    def _text(self, start: int, end: int) -> str:
+        return self._data[start:end].decode()
+
+
+def _exact(number: str) -> str:
+    """A long id in the code keeps its digits, as one in a result does."""
+    if number.isdecimal() and 15 < len(number) < 100 and int(number) > _MAX_EXACT_INTEGER:
+        return number if float(number) == int(number) else f"{number}n"
+    return number
+
+
+def _refuse_unsupported(node: Node) -> None:
+    if node.type == "import_statement":
+        raise Unsupported("Programs cannot import. The tools are in the global `tools`.", node)
+    if node.type in ("enum_declaration", "internal_module"):
+        raise Unsupported("Write a plain object instead of an enum or a namespace.", node)
+    is_parameter = node.type in ("required_parameter", "optional_parameter")
+    if is_parameter and node.children[0].type in ("accessibility_modifier", "readonly"):
+        raise Unsupported("Assign the field in the constructor's body instead.", node)
