@@ -1,0 +1,1 @@
+"""What outlives the process. Queries are written once, in SQL that each database takes."""

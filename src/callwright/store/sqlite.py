@@ -1,0 +1,141 @@
+"""SQLite, off the event loop. Writes that arrive during a commit share the next one."""
+
+import asyncio
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from queue import SimpleQueue
+
+from callwright.errors import SetupError
+from callwright.store.database import Row, Statement, StoreUnavailable
+from callwright.store.migrations import VERSION_QUERY, pending_statements
+
+log = logging.getLogger(__name__)
+
+Job = tuple[Sequence[Statement], asyncio.Future[list[Row]]]
+Result = list[Row] | Exception
+Work = Callable[[sqlite3.Connection, list[Job]], list[Result]]
+
+_BUSY_SECONDS = 10
+
+
+class SqliteDatabase:
+    def __init__(self, path: Path) -> None:
+        path = path.expanduser()
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)  # SQLite gives its side files the same mode.
+            with closing(_connect(path)) as connection:
+                _migrate(connection, path)
+            self._reads = _Lane(_connect(path), _run_each)
+            self._writes = _Lane(_connect(path), _commit_together)
+        except (OSError, sqlite3.Error) as fault:
+            raise SetupError(f"Cannot open the store {path}: {fault}.") from None
+
+    async def read(self, query: str, *values: object) -> list[Row]:
+        return await self._reads.submit([(query, values)])
+
+    async def write(self, *statements: Statement) -> list[Row]:
+        return await self._writes.submit(statements)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._reads.stop)
+        await asyncio.to_thread(self._writes.stop)
+
+
+class _Lane:
+    """A thread with a connection of its own, which takes all waiting jobs at once."""
+
+    def __init__(self, connection: sqlite3.Connection, work: Work) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, args=(connection, work), daemon=True)
+        self._thread.start()
+
+    def submit(self, statements: Sequence[Statement]) -> asyncio.Future[list[Row]]:
+        future = self._loop.create_future()
+        self._jobs.put((statements, future))
+        return future
+
+    def stop(self) -> None:
+        self._jobs.put(None)
+        self._thread.join()
+
+    def _serve(self, connection: sqlite3.Connection, work: Work) -> None:
+        taken: list[Job | None] = []
+        while None not in taken:
+            taken = [self._jobs.get()]
+            taken += [self._jobs.get() for _ in range(self._jobs.qsize())]
+            if jobs := [job for job in taken if job]:
+                self._loop.call_soon_threadsafe(_settle, jobs, work(connection, jobs))
+        connection.close()
+
+
+def _settle(jobs: list[Job], results: list[Result]) -> None:
+    for (_, future), result in zip(jobs, results, strict=True):
+        if isinstance(result, Exception):
+            log.error("The store failed: %s", result)
+        if future.cancelled():
+            continue
+        if isinstance(result, Exception):
+            future.set_exception(StoreUnavailable(result))
+        else:
+            future.set_result(result)
+
+
+def _run(connection: sqlite3.Connection, statements: Sequence[Statement]) -> list[Row]:
+    return [connection.execute(query, values).fetchall() for query, values in statements][-1]
+
+
+def _run_each(connection: sqlite3.Connection, jobs: list[Job]) -> list[Result]:
+    results: list[Result] = []
+    for statements, _ in jobs:
+        try:
+            results.append(_run(connection, statements))
+        except Exception as fault:
+            results.append(fault)
+    return results
+
+
+def _commit_together(connection: sqlite3.Connection, jobs: list[Job]) -> list[Result]:
+    try:
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            return [_run(connection, statements) for statements, _ in jobs]
+    except Exception as fault:
+        if len(jobs) == 1 or isinstance(fault, sqlite3.OperationalError):
+            return [fault] * len(jobs)
+    # One job's own fault must not fail the others.
+    return [result for job in jobs for result in _commit_together(connection, [job])]
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
+    return connection
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        tables = [name for (name,) in connection.execute("SELECT name FROM sqlite_master")]
+        if tables and "callwright_format" not in tables:
+            raise SetupError(f"{path} is another program's database. Pass a new path as --store.")
+        version = connection.execute(VERSION_QUERY).fetchone()[0] if tables else 0
+        for statement in pending_statements(version, str(path)):
+            connection.execute(statement)
+    # This switch does not wait for a lock, and another process may be starting too.
+    for _ in range(100):
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        time.sleep(0.05)
+    raise SetupError(f"Another program keeps the store {path} locked.")
