@@ -1,0 +1,1 @@
+"""The tools of a request: what they are, who may call them, and how a model sees them."""

@@ -1,0 +1,34 @@
+"""What a model is told about programs and the tools that they can call."""
+
+from collections.abc import Iterable
+
+from callwright.schema.declarations import Declarations, member
+from callwright.tools.kinds import Tool
+
+_GUIDE = """\
+Run a JavaScript program that calls tools. Use it for loops, for calls that depend on other \
+calls, and to filter or compute over results: you see only what the program returns or prints.
+Write top-level code. `await` every tool call, and use `Promise.all` for independent ones. A \
+result that is JSON arrives parsed; other results arrive as strings. End with `return value`, or \
+print with `text(value)`. There are no imports, files or network, and nothing is kept between \
+programs."""
+
+
+def declare(tools: Iterable[Tool]) -> str:
+    types = Declarations()
+    lines = []
+    for tool in tools:
+        lines += [f"// {line}" for line in tool.function.description.splitlines() if line.strip()]
+        result = types.type_of(tool.output_schema) if tool.output_schema else "any"
+        lines.append(f"{path_of(tool)}({tool.parameter(types)}): Promise<{result}>")
+    return "\n".join(types.named_types() + lines)
+
+
+def describe_run_program(declarations: str) -> str:
+    if not declarations:
+        return f"{_GUIDE}\nNo tool can be called from a program."
+    return f"{_GUIDE}\n\nThe program can call:\n{declarations}"
+
+
+def path_of(tool: Tool) -> str:
+    return "tools" + (member(tool.namespace) if tool.namespace else "") + member(tool.name)
