@@ -1,0 +1,1 @@
+"""Callwright: a Responses API server that gives any model reliable tool calling."""

@@ -1,0 +1,57 @@
+"""Runs a service: as the process's main job, or in a thread beside blocking code."""
+
+import asyncio
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, contextmanager
+from typing import TypeVar
+
+if sys.platform == "win32":
+    from asyncio import run
+else:
+    from uvloop import run
+
+T = TypeVar("T")
+
+
+def run_until_stopped(
+    service: AbstractAsyncContextManager[T], on_ready: Callable[[T], None]
+) -> None:
+    async def main() -> None:
+        async with service as ready:
+            stopped = asyncio.Event()
+            loop = asyncio.get_running_loop()
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
+            on_ready(ready)
+            await stopped.wait()
+
+    run(main())
+
+
+@contextmanager
+def in_thread(service: AbstractAsyncContextManager[T]) -> Iterator[T]:
+    started: Future[T] = Future()
+    stopped: Future[None] = Future()
+
+    async def main() -> None:
+        try:
+            async with service as ready:
+                started.set_result(ready)
+                await asyncio.wrap_future(stopped)
+        except BaseException as fault:
+            if started.done():
+                raise
+            started.set_exception(fault)
+
+    thread = threading.Thread(target=lambda: run(main()), daemon=True)
+    thread.start()
+    ready = started.result()
+    try:
+        yield ready
+    finally:
+        stopped.set_result(None)
+        thread.join()

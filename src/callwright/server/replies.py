@@ -1,0 +1,22 @@
+"""JSON replies, and the one place where an error becomes HTTP."""
+
+import math
+
+import msgspec
+from aiohttp import web
+
+from callwright.errors import ApiError
+
+_encode = msgspec.json.Encoder().encode
+
+
+def json_reply(value: object, status: int = 200) -> web.Response:
+    body = value if isinstance(value, bytes) else _encode(value)
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+def error_reply(error: ApiError) -> web.Response:
+    reply = json_reply({"error": error.fields()}, error.status)
+    if error.retry_after is not None:
+        reply.headers["Retry-After"] = str(math.ceil(error.retry_after))
+    return reply
