@@ -1,0 +1,55 @@
+"""The command line, as a user runs it."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from openai import OpenAI
+
+from support.client import Client
+
+CALLWRIGHT = [sys.executable, "-m", "callwright"]
+
+
+@dataclass
+class Served:
+    process: subprocess.Popen
+    base_url: str
+    client: Client
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def serve(*flags, env=None, stderr=None, api_key="unused"):
+    command = [*CALLWRIGHT, "serve", "--port", "0", *map(str, flags)]
+    environment = os.environ | (env or {})
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
+    ) as process:
+        try:
+            base_url = re.search(r"http://\S+", process.stdout.readline())[0]
+            with OpenAI(base_url=base_url, api_key=api_key, max_retries=0) as sdk:
+                yield Served(process, base_url, Client(sdk))
+        finally:
+            process.terminate()
+
+
+def run(*arguments, env=None):
+    command = [*CALLWRIGHT, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}))
+
+
+def eventually(condition, seconds=20):
+    """Waits for what another thread or process will bring about, and returns it."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
