@@ -66,6 +66,7 @@ class Config(Section):
         default_factory=lambda: str(platformdirs.user_data_path("callwright") / "store.db")
     )
     keep_alive_seconds: Seconds = 10
+    allow_mcp: list[str] = field(default_factory=list)
     upstream: UpstreamConfig = field(default_factory=UpstreamConfig)
     limits: Limits = field(default_factory=Limits)
 
@@ -95,7 +96,7 @@ def cache_folder() -> Path:
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in flags.items() if value is not None}
+    return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def _check_url(url: str, key_variable: str) -> None:
