@@ -5,7 +5,7 @@ is open at a time, and `conclude` closes it, so every item that is added is also
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -39,15 +39,14 @@ Event = tuple[str, bytes]  # Its type, and its JSON.
 
 
 class _PartShape(NamedTuple):
-    build: Callable[[str], Any]
+    build: Callable[..., Any]
     text_field: str
-    extra: dict[str, Any]
 
 
 _PARTS: dict[Channel, _PartShape] = {
-    "output_text": _PartShape(OutputText, "text", {"logprobs": []}),
-    "refusal": _PartShape(Refusal, "refusal", {}),
-    "reasoning_text": _PartShape(ReasoningText, "text", {}),
+    "output_text": _PartShape(OutputText, "text"),
+    "refusal": _PartShape(Refusal, "refusal"),
+    "reasoning_text": _PartShape(ReasoningText, "text"),
 }
 
 # For an item that is known whole: the field that is announced empty, and the events that fill it.
@@ -81,6 +80,7 @@ class EventWriter:
         self._parts: list[Any] = []
         self._channel: Channel | None = None
         self._pieces: list[str] = []
+        self._logprobs: list[Any] = []
         self._place: dict[str, Any] = {}
         self._emit("response.created", response=response)
         self.keep_alive()
@@ -93,12 +93,14 @@ class EventWriter:
         """Says that work goes on. An event, since clients time out on events, not on bytes."""
         self._emit("response.in_progress", response=self.response)
 
-    def write(self, channel: Channel, text: str) -> None:
+    def write(self, channel: Channel, text: str, logprobs: Sequence[Any] | None = None) -> None:
         """Appends to the open part of a message or of reasoning, opening one as needed."""
         if channel != self._channel:
             self._open_part(channel)
         self._pieces.append(text)
-        self._emit(f"response.{channel}.delta", delta=text, **self._place, **_PARTS[channel].extra)
+        self._logprobs += logprobs or ()
+        extra = {"logprobs": logprobs or ()} if channel == "output_text" else {}
+        self._emit(f"response.{channel}.delta", delta=text, **self._place, **extra)
 
     def add(self, item: Item) -> None:
         """Adds an item that is already whole."""
@@ -171,11 +173,12 @@ class EventWriter:
         assert self._channel
         shape = _PARTS[self._channel]
         text = "".join(self._pieces)
-        self._parts.append(shape.build(text))
+        extra = {"logprobs": self._logprobs} if self._channel == "output_text" else {}
+        self._parts.append(shape.build(text, **extra))
         done = f"response.{self._channel}.done"
-        self._emit(done, **{shape.text_field: text}, **self._place, **shape.extra)
+        self._emit(done, **{shape.text_field: text}, **self._place, **extra)
         self._emit("response.content_part.done", part=self._parts[-1], **self._place)
-        self._channel, self._pieces = None, []
+        self._channel, self._pieces, self._logprobs = None, [], []
 
     def _announce(self, item: Item, blank: dict[str, str]) -> None:
         index = len(self.response.output)
