@@ -16,8 +16,14 @@ _RESERVED = {"Array", "Promise", "Record", "Date", "Object", "String", "Number",
 _NOTED = (
     *("format", "pattern", "minLength", "maxLength"),
     *("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"),
-    *("minItems", "maxItems", "uniqueItems", "default"),
+    *("minItems", "maxItems", "uniqueItems", "contains", "minProperties", "maxProperties"),
+    *("propertyNames", "dependentRequired", "not", "if", "then", "else", "default"),
 )
+_OBJECT_KEYWORDS = {"properties", "patternProperties", "additionalProperties", "required"}
+_ARRAY_KEYWORDS = {"items", "prefixItems"}
+_SHAPES = _OBJECT_KEYWORDS | _ARRAY_KEYWORDS
+_DEFINITIONS = ("$defs", "definitions")
+_MAX_DEPTH = 32  # No model follows a deeper type, and Python's stack is finite.
 
 
 def literal(value: Any) -> str:
@@ -41,9 +47,10 @@ class Declarations:
         self._uses = Counter(_RESERVED)
         self._undeclared: list[tuple[str, Any, JsonSchema]] = []
         self._scopes: dict[int, tuple[JsonSchema, bytes]] = {}
+        self._depth = 0
 
     def type_of(self, schema: JsonSchema) -> str:
-        return self._type(schema, schema)
+        return self._noted(schema, schema)
 
     def named_types(self) -> list[str]:
         """The definitions of the names that the types so far have used."""
@@ -54,7 +61,11 @@ class Declarations:
         return lines
 
     def _noted(self, schema: Any, root: JsonSchema) -> str:
+        if self._depth == _MAX_DEPTH:
+            return "unknown"
+        self._depth += 1
         declared = self._type(schema, root)
+        self._depth -= 1
         notes = _notes(schema) if isinstance(schema, dict) else []
         return f"{declared} {comment('; '.join(notes))}" if notes else declared
 
@@ -65,16 +76,24 @@ class Declarations:
             return literal(schema["const"])
         if "enum" in schema:
             return _union([literal(value) for value in schema["enum"]])
-        parts = [self._noted(part, root) for part in schema.get("allOf", ())]
+        parts = self._branches("allOf", schema, root)
         if "$ref" in schema:
             parts.append(self._named(schema["$ref"], root))
         for keyword in ("anyOf", "oneOf"):
             if keyword in schema:
-                parts.append(_union([self._noted(option, root) for option in schema[keyword]]))
+                parts.append(_union(self._branches(keyword, schema, root)))
         parts = [part for part in parts if part != "unknown"]
-        if not parts or schema.keys() & {"properties", "items"}:
+        if not parts or schema.keys() & _SHAPES:
             parts.insert(0, _union([self._of_kind(kind, schema, root) for kind in _kinds(schema)]))
         return parts[0] if len(parts) == 1 else " & ".join(map(_grouped, parts))
+
+    def _branches(self, keyword: str, schema: JsonSchema, root: JsonSchema) -> list[str]:
+        """A branch that only adds constraints has the type of the schema around it."""
+        branches = schema.get(keyword, ())
+        if "type" in schema and not schema.keys() & _SHAPES:
+            kind = {"type": schema["type"]}
+            branches = [kind | one if isinstance(one, dict) else one for one in branches]
+        return [self._noted(branch, root) for branch in branches]
 
     def _of_kind(self, kind: str, schema: JsonSchema, root: JsonSchema) -> str:
         if kind == "object":
@@ -92,7 +111,8 @@ class Declarations:
             key = name if _IDENTIFIER.fullmatch(name) else literal(name)
             fields.append(f"{key}{'' if name in required else '?'}: {self._noted(value, root)}")
         others = list(schema.get("patternProperties", {}).values())
-        additional = schema.get("additionalProperties", not fields and "properties" not in schema)
+        says_nothing = not (fields or others or "properties" in schema)
+        additional = schema.get("additionalProperties", says_nothing)
         if additional is not False:
             others.append(additional)
         if others:
@@ -126,10 +146,11 @@ class Declarations:
 
     def _scope(self, reference: str, root: JsonSchema) -> bytes:
         """Equal for two schemas in which a reference means the same, so that they share a name."""
-        scope = root["$defs"] if reference.startswith("#/$defs/") else root
+        section = next((one for one in _DEFINITIONS if reference.startswith(f"#/{one}/")), None)
+        scope = root[section] if section else root
         if id(scope) not in self._scopes:
             source = msgspec.json.encode(scope)
-            if scope is not root and re.search(rb'"\$ref":"#(?!/\$defs/)', source):
+            if source.count(b'"$ref":') > source.count(f'"$ref":"#/{section}/'.encode()):
                 source = msgspec.json.encode(root)
             self._scopes[id(scope)] = (scope, source)
         return self._scopes[id(scope)][1]
@@ -138,9 +159,9 @@ class Declarations:
 def _kinds(schema: JsonSchema) -> list[str]:
     kinds = schema.get("type")
     if kinds is None:
-        if schema.keys() & {"properties", "additionalProperties", "required"}:
+        if schema.keys() & _OBJECT_KEYWORDS:
             return ["object"]
-        return ["array"] if schema.keys() & {"items", "prefixItems"} else ["unknown"]
+        return ["array"] if schema.keys() & _ARRAY_KEYWORDS else ["unknown"]
     return [kinds] if isinstance(kinds, str) else list(kinds)
 
 
@@ -148,7 +169,9 @@ def _notes(schema: JsonSchema) -> list[str]:
     notes = [schema["description"]] if schema.get("description") else []
     if "integer" in _kinds(schema) and "enum" not in schema:
         notes.append("integer")
-    return notes + [f"{key} {literal(schema[key])}" for key in _NOTED if key in schema]
+    return notes + [
+        f"{key} {literal(schema[key])}" for key in _NOTED if schema.get(key) is not None
+    ]
 
 
 def _union(options: list[str]) -> str:
