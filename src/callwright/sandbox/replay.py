@@ -24,12 +24,16 @@ class _Progress:
     execution: Execution
     read: dict[int, Entry] = field(default_factory=dict)
     read_bytes: int = 0
+    refused: set[int] = field(default_factory=set)
     refusals: int = 0
     slept_before_ms: float = 0
 
     @property
     def size(self) -> int:
         return self.execution.guest.size + self.read_bytes
+
+    def leads_to(self, job: Job) -> bool:
+        return self.read.items() <= job.journal.items() and self.refused.isdisjoint(job.journal)
 
 
 class _WarmCache(LRUCache[str, _Progress]):
@@ -48,7 +52,7 @@ class Replayer:
     def advance(self, job: Job) -> Step:
         self._engine.deadline = time.process_time() + self._settings.cpu_seconds + _SLACK_SECONDS
         progress = self.warm.pop(job.key, None)
-        if progress and not progress.read.items() <= job.journal.items():
+        if progress and not progress.leads_to(job):
             progress.execution.guest.close()  # It has gone down another branch.
             progress = None
         if progress is None:
@@ -68,6 +72,7 @@ def _follow(job: Job, progress: _Progress) -> Step:
         pending = execution.pending
         if refused := [ordinal for ordinal in pending if ordinal in job.refusals]:
             progress.refusals += 1
+            progress.refused.update(refused)
             if progress.refusals > _MAX_REFUSALS:
                 execution.fail(f"Error: too many invalid calls. {job.refusals[refused[0]]}")
             else:
