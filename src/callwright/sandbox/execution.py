@@ -1,5 +1,7 @@
 """One run of one program: its guest, the calls that it waits for, and the text it ends with."""
 
+import re
+
 import msgspec
 from msgspec import Struct
 
@@ -11,6 +13,10 @@ Outcome = tuple[int, str, str]  # A call's ordinal, the kind of its result, and 
 
 _MAX_ERROR_CHARACTERS = 2000
 _NO_RESULT = "The program printed nothing and returned nothing."
+_NEVER_CALLED = (
+    "Error: the program did nothing. Call the function that it defines: `return main()`."
+)
+_DEFINES_FUNCTION = re.compile(r"\bfunction\b|\basync\b")
 
 
 class _Failure(Struct):
@@ -63,11 +69,11 @@ class Execution:
             del self.pending[ordinal]
         self._run({"outcomes": outcomes})
 
-    def fail(self, message: str, line: int | None = None) -> None:
+    def fail(self, message: str, line: int | None = None, *, exact: bool = True) -> None:
         text = message[:_MAX_ERROR_CHARACTERS]
         lines = self._code.split("\n")
         if line and 0 < line <= len(lines):
-            text += f"\n  at line {line}: {lines[line - 1].strip()[:200]}"
+            text += f"\n  {'at' if exact else 'near'} line {line}: {lines[line - 1].strip()[:200]}"
         if self._printed:
             text += f"\nPrinted before that:\n{self._output(reserved=4 * _MAX_ERROR_CHARACTERS)}"
         self.ending = Ended(False, text)
@@ -78,12 +84,20 @@ class Execution:
             while report.running:
                 report = self._take(self.guest.step())
         except GuestFault as fault:
-            self.fail(self._explain(fault), self._last_line())
+            self.fail(self._explain(fault), self._last_line(), exact=False)
             return
         if report.failure:
             self.fail(report.failure.message, report.failure.line)
         elif report.ended:
-            self.ending = Ended(True, self._output() if self._printed else _NO_RESULT)
+            self._finish()
+
+    def _finish(self) -> None:
+        if self._printed:
+            self.ending = Ended(True, self._output())
+        elif not self._issued and _DEFINES_FUNCTION.search(self._code):
+            self.fail(_NEVER_CALLED)
+        else:
+            self.ending = Ended(True, _NO_RESULT)
 
     def _take(self, data: bytes | bytearray) -> _Report:
         try:
@@ -98,7 +112,7 @@ class Execution:
         return report
 
     def _last_line(self) -> int | None:
-        """Collects what a stopped program had printed, and where it stood."""
+        """Collects what a stopped program had printed, and the line of its last function call."""
         try:
             failure = self._take(self.guest.last_words() or b"").failure
         except GuestFault:

@@ -5,19 +5,22 @@ runtime, because QuickJS tells its host nothing of a promise that was rejected o
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser
 
 _PARSER = Parser(Language(tree_sitter_typescript.language_typescript()))
 _FENCE = re.compile(r"\A(\s*)(`{3,}|~{3,})(?:[\w+-]*[ \t\r]*(?=\n))?(.*?)(?:\2\s*)?\Z", re.DOTALL)
-_MAX_EXACT_INTEGER = 2**53
+_SAFE_INTEGERS = 2**53
+_ROUND_NUMBER = re.compile(r"\d{1,15}0{6}")  # As in `js/values.js`, so that both sides agree.
+# The parser would take `a < b && c > (d)` for a call with type arguments.
+_LESS_THAN = re.compile(rb"(?<= )<(?= )|(?<!<)<(?=[^<>;\n]{0,200}(?:&&|\|\|))")
 
 _TYPE_SYNTAX = {
     *("type_annotation", "type_predicate_annotation", "asserts_annotation"),
     *("type_parameters", "type_arguments", "implements_clause"),
-    *("accessibility_modifier", "override_modifier", "readonly", "abstract"),
+    *("accessibility_modifier", "override_modifier", "readonly", "abstract", "hash_bang_line"),
 }
 _TYPE_STATEMENTS = {
     *("interface_declaration", "type_alias_declaration", "ambient_declaration"),
@@ -28,13 +31,17 @@ _MARKED_OPTIONAL = {
     *("non_null_expression", "variable_declarator"),
 }
 _TESTS = {"if_statement", "while_statement", "do_statement", "ternary_expression"}
-_OPERATORS_OF_TESTS = {"!", "&&", "||", "===", "!==", "==", "!="}
+_EQUALITIES = {"===", "!==", "==", "!="}
+_OPERATORS_OF_TESTS = {"!", "&&", "||", *_EQUALITIES}
+_LITERALS = {"string", "number", "true", "false"}
 _MAY_BE_A_PROMISE = {"identifier", "call_expression", "member_expression", "subscript_expression"}
 _WITHOUT_A_LINE = {
     *("lexical_declaration", "variable_declaration", "return_statement", "throw_statement"),
     *("for_statement", "for_in_statement", "switch_statement", *_TESTS),
 }
 _FUNCTIONS = {"function_declaration", "function_expression", "method_definition"}
+_ASSIGNMENTS = {"assignment_expression", "augmented_assignment_expression", "update_expression"}
+_COLLECTING_METHODS = {b"push", b"unshift", b"set", b"add"}
 
 
 class Unsupported(Exception):
@@ -47,7 +54,7 @@ def candidates(code: str) -> list[str]:
     """Sources to try in order. The plain one is for JavaScript that the parser has misread."""
     plain = _FENCE.sub(r"\1\3", code)
     data = plain.encode()
-    root = _PARSER.parse(data).root_node
+    root = _PARSER.parse(_LESS_THAN.sub(b">", data)).root_node
     try:
         return [_Rewriter(data).program(root), plain]
     except RecursionError:
@@ -94,8 +101,10 @@ class _Rewriter:
             return self._joined(node, self._statement)
         if kind == "export_statement":
             return self._without(node, ("export", "default", "export_clause", "type"))
-        if kind in _TESTS:
-            test = node.child_by_field_name("condition")
+        if _is_test(node):
+            return self._test(node)
+        if kind in _TESTS or kind == "switch_statement":
+            test = node.child_by_field_name("condition" if kind in _TESTS else "value")
             return self._joined(
                 node, lambda one: self._test(one) if one == test else self._any(one)
             )
@@ -108,7 +117,8 @@ class _Rewriter:
         kinds = [child.type for child in node.children]
         if node.type == "arrow_function":
             arrow = self._joined(node, lambda one: self._arrow_part(node, one))
-            return f"(...$a)=>$watch(({arrow})(...$a))" if "async" in kinds else arrow
+            # The braces end the statement at a line break, as the original's would.
+            return f"(...$a)=>{{return $watch(({arrow})(...$a))}}" if "async" in kinds else arrow
         if "async" not in kinds or "*" in kinds:
             return self._without(node, ("?",))
         parameters, body = node.child_by_field_name("parameters"), node.child_by_field_name("body")
@@ -132,10 +142,7 @@ class _Rewriter:
     def _test(self, node: Node) -> str:
         if node.type in _MAY_BE_A_PROMISE:
             return f" $test({self._any(node)})"
-        operator = node.child_by_field_name("operator")
-        if node.type == "parenthesized_expression" or (
-            operator and operator.type in _OPERATORS_OF_TESTS
-        ):
+        if node.type == "parenthesized_expression" or _operator(node) in _OPERATORS_OF_TESTS:
             return self._joined(node, self._test)
         return self._any(node)
 
@@ -161,9 +168,46 @@ class _Rewriter:
 
 def _exact(number: str) -> str:
     """A long id in the code keeps its digits, as one in a result does."""
-    if number.isdecimal() and 15 < len(number) < 100 and int(number) > _MAX_EXACT_INTEGER:
-        return number if float(number) == int(number) else f"{number}n"
-    return number
+    is_long = number.isdecimal() and len(number) < 100 and int(number) >= _SAFE_INTEGERS
+    return f"{number}n" if is_long and not _ROUND_NUMBER.fullmatch(number) else number
+
+
+def _operator(node: Node) -> str | None:
+    operator = node.child_by_field_name("operator")
+    return operator and operator.type
+
+
+def _is_test(node: Node) -> bool:
+    """Whether this asks a question of a value, even outside a condition."""
+    operator = _operator(node)
+    if operator in _EQUALITIES:
+        return any(child.type in _LITERALS for child in node.children)
+    return operator == "!"
+
+
+def _method_called(node: Node) -> bytes | None:
+    callee = node.child_by_field_name("function")
+    method = callee and callee.child_by_field_name("property")
+    return method and method.text
+
+
+def _descendants(node: Node) -> Iterator[Node]:
+    for child in node.named_children:
+        yield child
+        yield from _descendants(child)
+
+
+def _collects_too_late(call: Node) -> bool:
+    """`forEach(async …)` that gathers results: the code after it would see none of them."""
+    if _method_called(call) != b"forEach":
+        return False
+    arguments = call.children[-1].named_children
+    if not arguments or not any(child.type == "async" for child in arguments[0].children):
+        return False
+    inside = list(_descendants(arguments[0]))
+    return any(node.type == "await_expression" for node in inside) and any(
+        node.type in _ASSIGNMENTS or _method_called(node) in _COLLECTING_METHODS for node in inside
+    )
 
 
 def _refuse_unsupported(node: Node) -> None:
@@ -174,3 +218,6 @@ def _refuse_unsupported(node: Node) -> None:
     is_parameter = node.type in ("required_parameter", "optional_parameter")
     if is_parameter and node.children[0].type in ("accessibility_modifier", "readonly"):
         raise Unsupported("Assign the field in the constructor's body instead.", node)
+    if _collects_too_late(node):
+        advice = "forEach does not wait. Use `for (… of …)` or `await Promise.all(list.map(…))`."
+        raise Unsupported(advice, node)

@@ -2,7 +2,8 @@
 
 const NativeDate = Date;
 const MAX_TIMERS_PAST_THE_LIMIT = 100;
-const timers = new Map();
+const timers = new Map(); // By id.
+const schedule = []; // The next to fire is last. It may hold timers that were cleared.
 let startTime = 0;
 let maxSleep = 0;
 let elapsed = 0;
@@ -22,24 +23,35 @@ function noteBusy() {
 }
 
 function addTimer(repeats, callback, delay, given) {
-  if (typeof callback !== "function") throw new TypeError("a timer needs a function to call");
+  if (typeof callback !== "function") {
+    throw new TypeError("a timer needs a function. To sleep, `await new Promise((r) => setTimeout(r, ms))`.");
+  }
   const period = delay >= 1 && delay < 2 ** 31 ? Math.trunc(delay) : 1;
-  const origin = new Error();
-  timers.set(++timersMade, { callback, given, period, repeats, origin, due: elapsed + period });
+  enqueue({ id: ++timersMade, callback, given, period, repeats, origin: new Error() });
   return timersMade;
 }
 
-function fireNextTimer() {
-  let id, timer;
-  for (const entry of timers) {
-    if (!timer || entry[1].due < timer.due) [id, timer] = entry;
+function enqueue(timer) {
+  timer.due = elapsed + timer.period;
+  let [low, high] = [0, schedule.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (schedule[middle].due > timer.due) low = middle + 1;
+    else high = middle;
   }
+  schedule.splice(low, 0, timer);
+  timers.set(timer.id, timer);
+}
+
+function fireNextTimer() {
+  let timer = schedule.pop();
+  while (!timers.has(timer.id)) timer = schedule.pop();
   if (timer.due > maxSleep && (unsettledWork || ++timersPastTheLimit > MAX_TIMERS_PAST_THE_LIMIT)) {
     return fail(sleptTooLong(timer.origin));
   }
   elapsed = timer.due;
-  timers.delete(id);
-  if (timer.repeats) timers.set(id, { ...timer, due: elapsed + timer.period });
+  if (timer.repeats) enqueue(timer);
+  else timers.delete(timer.id);
   try {
     timer.callback(...timer.given);
   } catch (error) {
@@ -64,8 +76,17 @@ function random32() {
   return (mixed ^ (mixed >>> 14)) >>> 0;
 }
 
+// QuickJS misreads a zone that touches the time, as in the "2024-03-05 14:07:09.5-05:00" of Python
+// and PostgreSQL, and does not know RFC 3339's small t.
+function readably(date) {
+  if (typeof date !== "string" || (date[10] === "T" && !date.endsWith("z"))) return date;
+  return date.toUpperCase().replace(/(\s\d\d?:\d\d(:\d\d(\.\d+)?)?)(?=[Z+-])/, "$1 ");
+}
+
+const nativeDateParse = Date.parse;
+
 patch(Math, { random: () => ((random32() >>> 5) * 2 ** 26 + (random32() >>> 6)) / 2 ** 53 });
-patch(Date, { now: () => startTime + elapsed });
+patch(Date, { now: () => startTime + elapsed, parse: (date) => nativeDateParse(readably(date)) });
 
 patch(globalThis, {
   setTimeout: (callback, delay, ...given) => addTimer(false, callback, delay, given),
@@ -78,7 +99,7 @@ patch(globalThis, {
   Date: new Proxy(NativeDate, {
     apply: () => new Date().toString(),
     construct: (target, given, newTarget) =>
-      Reflect.construct(target, given.length ? given : [startTime + elapsed], newTarget),
+      Reflect.construct(target, given.length ? given.map(readably) : [startTime + elapsed], newTarget),
   }),
 });
 patch(NativeDate.prototype, { constructor: Date });

@@ -32,7 +32,7 @@ function inspect(value, parents = []) {
   }
   // An id from a result must read as its digits, so only a small BigInt gets Node's `n`.
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? `${value}n` : `${value}`;
-  if (typeof value !== "object" || value === null) return Object.is(value, -0) ? "-0" : String(value);
+  if (!isObject(value)) return Object.is(value, -0) ? "-0" : String(value);
   if (value instanceof NativePromise) throwMissingAwait();
   if (value instanceof NativeDate) return value.toJSON() ?? "Invalid Date";
   if (value instanceof Error || value instanceof RegExp) return String(value);
@@ -40,7 +40,11 @@ function inspect(value, parents = []) {
 
   const inside = [...parents, value];
   const show = (inner) => inspect(inner, inside);
-  if (Array.isArray(value)) return enclose("[", Array.from(value, show), "]");
+  const field = ([key, inner]) => `${/^[A-Za-z_]\w*$/.test(key) ? key : quote(key)}: ${show(inner)}`;
+  if (Array.isArray(value)) {
+    const named = Object.entries(value).filter(([key]) => String(key >>> 0) !== key);
+    return enclose("[", [...Array.from(value, show), ...named.map(field)], "]");
+  }
   if (value instanceof Set) return enclose(`Set(${value.size}) {`, Array.from(value, show), "}");
   if (value instanceof Map) {
     const pairs = Array.from(value, ([key, inner]) => `${show(key)} => ${show(inner)}`);
@@ -49,10 +53,7 @@ function inspect(value, parents = []) {
   if (value instanceof Iterator) return "[an iterator: spread it into an array to print it]";
   const kind = Object.getPrototypeOf(value)?.constructor?.name ?? "[Object: null prototype]";
   if (ArrayBuffer.isView(value)) return enclose(`${kind}(${value.length}) [`, Array.from(value, show), "]");
-  const fields = Object.entries(value).map(
-    ([key, inner]) => `${/^[A-Za-z_]\w*$/.test(key) ? key : quote(key)}: ${show(inner)}`,
-  );
-  return enclose(kind === "Object" ? "{" : `${kind} {`, fields, "}");
+  return enclose(kind === "Object" ? "{" : `${kind} {`, Object.entries(value).map(field), "}");
 }
 
 function enclose(opening, entries, closing) {

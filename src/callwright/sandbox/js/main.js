@@ -40,10 +40,11 @@ function callTool(name, given) {
 // Every name can be called, and the server says whether it is a tool. So a replay needs no catalog.
 function toolAt(path) {
   const cannotList = () => {
-    throw new TypeError("tools cannot be listed. Call them by their declared names.");
+    throw new TypeError("tools cannot be listed or printed. Call them by their declared names.");
   };
   return new Proxy(() => {}, {
     get(_, key) {
+      if (key === Symbol.toPrimitive) cannotList();
       if (typeof key === "symbol" || key === "then" || key === "toJSON") return undefined;
       return toolAt([...path, key]);
     },
@@ -82,6 +83,7 @@ function compile(sources) {
       firstError ??= error;
     }
   }
+  firstError.message += ". Send only JavaScript, with no prose around it.";
   throw firstError;
 }
 
@@ -103,7 +105,7 @@ function settle([ordinal, kind, result]) {
   waitingCalls.delete(ordinal);
   if (kind === "error") return reject(Object.assign(origin, { message: result }));
   try {
-    resolve(kind === "json" ? parseExactly(result) : result);
+    resolve(kind === "json" ? parseResult(result) : result);
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     resolve(result);
@@ -119,15 +121,30 @@ function finish() {
   if (value !== undefined) print(resultAsText(value));
 }
 
+// For the engine's own errors, which do not say what to write.
+const ADVICE = [
+  [
+    /^ReferenceError: (.* is not defined$|Error resolving module)/,
+    "A program has standard JavaScript and `tools.NAME(...)`, but no modules, files or network.",
+  ],
+  [
+    /^TypeError: (not a function|value is not iterable)$/,
+    "Check the value's shape: a result that is JSON arrives parsed, and any other as a string.",
+  ],
+  [
+    /^TypeError: cannot convert BigInt to number$/,
+    "An integer beyond 2^53 is a BigInt, to keep its digits. Compare with < and >, or use Number(x).",
+  ],
+  [/^InternalError: (out of memory|string too long)$/, "Keep less data at a time."],
+];
+
 function describe(error) {
-  if (error === null) return { message: "Error: null was thrown, or the memory ran out." };
+  // With no memory left for an error, the engine throws null.
+  if (error === null) return { message: "Error: out of memory, or null was thrown." };
   if (!(error instanceof Error)) return { message: `Uncaught ${inspect(error)}`.toWellFormed() };
-  const advice =
-    error instanceof ReferenceError && error.message.endsWith("is not defined")
-      ? ". A program has standard JavaScript and `tools.NAME(...)`, but no modules, files or network."
-      : "";
+  const advice = ADVICE.find(([symptom]) => symptom.test(error))?.[1];
   const line = /<input>:(\d+)/.exec(error.stack)?.[1];
-  return { message: `${error}${advice}`.toWellFormed(), line: line && Number(line) };
+  return { message: (advice ? `${error}. ${advice}` : `${error}`).toWellFormed(), line: line && Number(line) };
 }
 
 function attempt(action) {

@@ -12,7 +12,7 @@ const oneOf = (...choices) => (value) => choices.includes(value);
 
 const NUMBER_OPTIONS = {
   style: oneOf("decimal", "currency", "percent"),
-  currency: (code) => Object.hasOwn(CURRENCY_SIGNS, code),
+  currency: (code) => Object.hasOwn(CURRENCY_SIGNS, String(code).toUpperCase()),
   currencyDisplay: oneOf("symbol"),
   notation: oneOf("standard"),
   useGrouping: oneOf(true, false),
@@ -38,7 +38,8 @@ function supportedOptions(locales, options, known, advice) {
 
 function numberFormatter(locales, given) {
   const options = supportedOptions(locales, given, NUMBER_OPTIONS, "Use toFixed instead.");
-  const { style = "decimal", currency, useGrouping = true, minimumIntegerDigits = 1 } = options;
+  const { style = "decimal", useGrouping = true, minimumIntegerDigits = 1 } = options;
+  const currency = options.currency?.toUpperCase();
   if (style === "currency" && !currency) {
     throw new TypeError("Currency code is required with currency style.");
   }
@@ -82,6 +83,12 @@ for (const kind of [Number, BigInt]) {
     },
   });
 }
+
+patch(Array.prototype, {
+  toLocaleString(locales, options) {
+    return this.map((item) => item?.toLocaleString(locales, options)).join();
+  },
+});
 
 globalThis.Intl = new Proxy({}, {
   get(available, name) {

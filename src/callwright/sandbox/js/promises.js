@@ -105,6 +105,11 @@ globalThis.Promise = new Proxy(NativePromise, {
   construct: (target, given, newTarget) => watch(Reflect.construct(target, given, newTarget)),
 });
 
+patch(globalThis, { queueMicrotask: (job) => void NativePromise.resolve().then(() => void job()) });
+
+const nativeIsArray = Array.isArray;
+patch(Array, { isArray: (value) => nativeIsArray(test(value)) });
+
 const VALUE_SYMBOLS = [Symbol.toPrimitive, Symbol.iterator, Symbol.asyncIterator];
 
 // Reached by every property that a promise lacks, such as `.length` or `.toJSON`.

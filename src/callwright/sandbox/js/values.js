@@ -5,14 +5,32 @@ const nativeStringify = JSON.stringify;
 const rawJSON = JSON.rawJSON;
 
 // An integer that a number cannot hold becomes a BigInt, and is written back with the same digits.
+// A round one is an amount rather than an id, and keeps its digits as a number.
+const LONG_ID = /^-?(?!\d{1,15}0{6}$)\d+$/;
+
 function parseExactly(text) {
   if (!/\d{16}/.test(text)) return nativeParse(text);
   return nativeParse(text, (key, value, { source }) =>
-    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source)
-      ? BigInt(source)
-      : value,
+    typeof value === "number" && !Number.isSafeInteger(value) && LONG_ID.test(source) ? BigInt(source) : value,
   );
 }
+
+const isObject = (value) => typeof value === "object" && value !== null;
+
+// A model that takes a result for text joins it to a string, and must not get "[object Object]".
+function parseResult(text) {
+  const value = parseExactly(text);
+  if (Array.isArray(value) ? value.some(isObject) : isObject(value)) {
+    Object.defineProperty(value, Symbol.toPrimitive, AS_JSON);
+  }
+  return value;
+}
+
+const AS_JSON = {
+  value() {
+    return nativeStringify(this);
+  },
+};
 
 patch(BigInt.prototype, {
   toJSON() {
@@ -23,7 +41,7 @@ patch(BigInt.prototype, {
 patch(JSON, {
   // A result arrives parsed, and models parse it all the same.
   parse(text, reviver) {
-    if (typeof text !== "object" || text === null || text instanceof NativePromise) {
+    if (!isObject(text) || text instanceof NativePromise) {
       return reviver ? nativeParse(text, reviver) : parseExactly(String(text));
     }
     return reviver ? nativeParse(nativeStringify(text), reviver) : text;
@@ -44,13 +62,12 @@ function argumentAsJson(argument) {
 }
 
 function resultAsText(result) {
-  if (typeof result !== "object" || result === null) return String(result);
-  if (result instanceof Error) return String(result);
+  if (!isObject(result) || result instanceof Error) return String(result);
   return nativeStringify(result, (key, value) => {
     if (value instanceof Set || value instanceof Iterator) return [...value];
     if (value instanceof Map) {
-      const hasPlainKeys = value.keys().every((one) => typeof one !== "object");
-      return hasPlainKeys ? Object.fromEntries(value) : [...value];
+      const fields = value.keys().some(isObject) ? {} : Object.fromEntries(value);
+      return Object.keys(fields).length === value.size ? fields : [...value];
     }
     const hasNoJson = typeof value === "number" && !Number.isFinite(value);
     return hasNoJson || value instanceof Error || value instanceof RegExp ? String(value) : value;
@@ -61,13 +78,16 @@ function clone(value, copies) {
   if (typeof value === "function" || typeof value === "symbol") {
     throw new DOMException(`${String(value)} could not be cloned.`, "DataCloneError");
   }
-  if (typeof value !== "object" || value === null) return value;
+  if (!isObject(value)) return value;
   if (value instanceof NativePromise) throwMissingAwait();
   if (copies.has(value)) return copies.get(value);
   if (value instanceof NativeDate) return new NativeDate(value.getTime());
   if (value instanceof RegExp) return new RegExp(value);
   if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return value.slice();
-  if (value instanceof Error) return new (globalThis[value.name] ?? Error)(value.message);
+  if (value instanceof Error) {
+    const options = "cause" in value ? { cause: value.cause } : {};
+    return new (globalThis[value.name] ?? Error)(value.message, options);
+  }
   const kind = [Map, Set, Array].find((one) => value instanceof one) ?? Object;
   const copy = kind === Array ? new Array(value.length) : new kind();
   copies.set(value, copy);
