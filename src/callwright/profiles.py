@@ -27,6 +27,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     stream_usage_field: bool = True
     reasoning_effort_field: bool = True
+    logprobs_field: bool = True
     reasoning_field: Literal["reasoning", "reasoning_content", "none"] = "reasoning_content"
     defaults: dict[str, Any] = {}
     # History.
@@ -39,11 +40,13 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         r"</?(?:think|tool_response|start_of_turn|end_of_turn)>",
         r"<\w{1,20}\|>",
     )
+    # Length. `/tokenize` takes a chat, or the text that `/apply-template` makes of one.
+    tokenizer: Literal["chat", "text", "none"] = "none"
     truncates_silently: bool = False
 
 
 GENERIC = Profile()
-_VLLM = Profile(name="vllm", strict="when_forced", reasoning_field="reasoning")
+_VLLM = Profile(name="vllm", strict="when_forced", reasoning_field="reasoning", tokenizer="chat")
 _OPENAI = Profile(
     name="openai",
     format_beside_tools=True,
@@ -60,8 +63,10 @@ PROFILES = {
         GENERIC,
         _VLLM,
         _OPENAI,
-        replace(_VLLM, name="sglang", reasoning_field="reasoning_content"),
-        Profile(name="llamacpp", named_choice=False, format_schemas="constrainable"),
+        replace(_VLLM, name="sglang", reasoning_field="reasoning_content", tokenizer="none"),
+        Profile(
+            name="llamacpp", named_choice=False, format_schemas="constrainable", tokenizer="text"
+        ),
         Profile(
             name="ollama",
             required_choice=False,

@@ -5,8 +5,9 @@ released together. The client sees nothing of a failed try but the first one's t
 """
 
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from callwright.errors import InvalidModelOutput, excerpt
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message
@@ -40,6 +41,12 @@ class Outcome:
     cut_off: IncompleteReason | None = None
 
 
+class Repair(NamedTuple):
+    name: str
+    before: str
+    after: str
+
+
 @dataclass(slots=True)
 class _Reply:
     finish: Finish
@@ -67,8 +74,10 @@ class ModelTurn:
     text_schema: Schema | None
     writer: EventWriter
     flush: Callable[[], Awaitable[None]]
+    # However the turn ends, these say why each try was rejected, and what was mended.
+    faults: list[str] = field(default_factory=list)
+    repairs: list[Repair] = field(default_factory=list)
     _has_spoken: bool = False
-    _faults: list[str] = field(default_factory=list)
 
     async def take(self) -> Outcome:
         try:
@@ -79,31 +88,31 @@ class ModelTurn:
                 try:
                     return self._judge(reply)
                 except _Rejected as rejected:
-                    self._faults.append(rejected.fault)
+                    self.faults.append(rejected.fault)
                     self.turn.corrections += rejected.feedback
                 if self.turn.sampling.max_tokens == 0:  # Some servers do not say that they cut.
                     return self._cut_off(reply)
         except BudgetSpent:
-            faults = " ".join(dict.fromkeys(self._faults[:1] + self._faults[-1:]))
+            faults = " ".join(dict.fromkeys(self.faults[:1] + self.faults[-1:]))
             message = f"The model gave no valid reply in {MAX_REQUESTS_PER_TURN} requests. {faults}"
             raise InvalidModelOutput(message.strip()) from None
 
     @property
     def _is_live(self) -> bool:
-        return not (self._faults or self.offer.must_call or self.text_schema)
+        return not (self.faults or self.offer.must_call or self.text_schema)
 
     async def _listen(self) -> _Reply:
         texts: list[Text] = []
         calls: list[Call] = []
         finish = None
-        is_live, is_first = self._is_live, not self._faults
+        is_live, is_first = self._is_live, not self.faults
         async with aclosing(self.upstream.generate(self.turn)) as batches:
             async for batch in batches:
                 for delta in batch:
                     if isinstance(delta, Text):
                         texts.append(delta)
                         if is_live or (is_first and delta.channel == "reasoning_text"):
-                            self.writer.write(delta.channel, delta.text)
+                            self.writer.write(delta.channel, delta.text, delta.logprobs)
                     elif isinstance(delta, Call):
                         calls.append(delta)
                     else:
@@ -125,7 +134,7 @@ class ModelTurn:
         elif reply.calls and (self.offer.tools or not text.strip()):
             calls = self._admit(reply, text)
             # Words beside a call are commentary, which would break a client that parses the text.
-            self._release(reply, "" if self.text_schema or self._faults else text)
+            self._release(reply, "" if self.text_schema or self.faults else text)
             return Outcome(calls, reply.finish.signature)
         else:
             self._release(reply, self._answer(reply, text))
@@ -139,11 +148,13 @@ class ModelTurn:
                 valid.append(admit_from_model(call, self.offer, self.catalog))
             except Invalid as fault:
                 faults[index] = str(fault)
+            else:
+                self._note_repair(call, valid[-1])
         if not faults:
             return valid
         feedback = _as_said(reply, text)
         advice = _SEND_AGAIN if self.offer.tools else "Answer in words."
-        ids = [f"retry_{len(self._faults)}_{index}" for index in range(len(calls))]
+        ids = [f"retry_{len(self.faults)}_{index}" for index in range(len(calls))]
         for call_id, call in zip(ids, calls, strict=True):
             name = alias(None, call.name)
             feedback.append(FunctionCall(call.arguments, call_id=call_id, name=name))
@@ -154,9 +165,17 @@ class ModelTurn:
             feedback.append(FunctionCallOutput(call_id=call_id, output=f"{verdict}\n{advice}"))
         raise _Rejected(next(iter(faults.values())), feedback)
 
+    def _note_repair(self, call: Call, valid: ValidCall) -> None:
+        arguments = valid.payload
+        if valid.tool.type != "function" and arguments != call.arguments:
+            with suppress(Invalid):  # The payload of other tools is a part of their arguments.
+                arguments = valid.tool.schema.conform(call.arguments)
+        if arguments != call.arguments:
+            self.repairs.append(Repair(valid.tool.function.name, call.arguments, arguments))
+
     def _answer(self, reply: _Reply, text: str) -> str:
         """The text of a reply without calls, if the turn may end with it."""
-        gave_up = bool(self._faults) and not self.text_schema and (self._has_spoken or not text)
+        gave_up = bool(self.faults) and not self.text_schema and (self._has_spoken or not text)
         if self.offer.must_call or gave_up:
             wanted = f"the tool '{self.offer.forced_name}'" if self.offer.forced_name else "a tool"
             fault = f"It had to call {wanted}, and wrote: {excerpt(text)!r}."
@@ -176,7 +195,10 @@ class ModelTurn:
         if self._is_live or self._has_spoken:
             return
         if text:
-            self.writer.write("output_text", text)
+            logprobs = [one for piece in reply.texts for one in piece.logprobs]
+            if logprobs and text != reply.said("output_text"):
+                logprobs = []  # The model did not write the repaired text.
+            self.writer.write("output_text", text, logprobs)
         if refusal := reply.said("refusal"):
             self.writer.write("refusal", refusal)
 

@@ -52,6 +52,7 @@ class Sampling(Struct):
     presence_penalty: float | None = None
     frequency_penalty: float | None = None
     reasoning_effort: str | None = None
+    top_logprobs: int | None = None  # None asks for no log probabilities, 0 for no alternatives.
 
 
 class ProgramTools(Struct):
@@ -93,9 +94,20 @@ class Turn(Struct, kw_only=True):
     budget: Budget
 
 
+class TopLogprob(Struct):
+    token: str
+    logprob: float
+    bytes: list[int]
+
+
+class Logprob(TopLogprob):
+    top_logprobs: list[TopLogprob]
+
+
 class Text(Struct, gc=False):
     channel: Channel
     text: str
+    logprobs: Sequence[Logprob] = ()
 
 
 class Call(Struct, gc=False):
@@ -117,6 +129,9 @@ Deltas = AsyncGenerator[list[Delta], None]
 class Upstream(Protocol):
     def generate(self, turn: Turn) -> Deltas:
         """Yields what each read brought, even if nothing. Ends with one `Finish`, or raises."""
+
+    async def count_tokens(self, turn: Turn) -> int:
+        """The input tokens of the turn's first request."""
 
     async def model_names(self) -> list[str]: ...
 

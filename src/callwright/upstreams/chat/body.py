@@ -8,6 +8,7 @@ from msgspec import Raw
 from callwright.profiles import Profile
 from callwright.protocol.request import JsonFormat, JsonSchemaFormat
 from callwright.schema.dialects import in_dialect
+from callwright.upstreams.chat import special_tokens
 from callwright.upstreams.chat.messages import render_messages
 from callwright.upstreams.interface import Function, Turn
 
@@ -30,12 +31,19 @@ def build_body(turn: Turn, profile: Profile) -> Body:
     body["stream"] = turn.stream
     if turn.stream and profile.stream_usage_field:
         body["stream_options"] = {"include_usage": True}
+    if sampling.top_logprobs is not None and profile.logprobs_field:
+        # Asked for no alternatives, llama.cpp leaves out the chosen token too.
+        body |= {"logprobs": True, "top_logprobs": sampling.top_logprobs or 1}
     if turn.functions:
         body |= _tool_fields(turn, profile)
     # Most servers would hold a call to the format too, so that the model could never make one.
     if turn.format and (profile.format_beside_tools or not turn.functions):
         body |= _format_fields(turn.format, profile)
     return body
+
+
+def encode_body(body: Body, profile: Profile) -> bytes:
+    return special_tokens.defuse(msgspec.json.encode(body), profile.special_tokens)
 
 
 def _tool_fields(turn: Turn, profile: Profile) -> Body:

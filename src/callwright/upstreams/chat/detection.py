@@ -71,7 +71,7 @@ class Profiles:
         elif kind in ("generic", "ollama") and version and "version" in version:
             kind = "ollama"
             shown = await endpoint.metadata(
-                endpoint.url("api/show", at_root=True), {"model": model}
+                endpoint.url("api/show", at_root=True), msgspec.json.encode({"model": model})
             )
             settings |= _from_ollama(shown or {})
         return chosen or kind, settings, listing is not None and props is not None

@@ -41,11 +41,9 @@ class Endpoint:
         payload = aiohttp.BytesPayload(body, content_type="application/json")
         return await self._session.post(self._chat, data=payload, allow_redirects=False)
 
-    async def metadata(self, url: URL, question: object = None) -> dict[str, Any] | None:
+    async def metadata(self, url: URL, body: bytes | None = None) -> dict[str, Any] | None:
         """A JSON object that the server has there. None if it cannot tell just now."""
-        method, body = (
-            ("GET", None) if question is None else ("POST", msgspec.json.encode(question))
-        )
+        method = "GET" if body is None else "POST"
         try:
             async with self._session.request(
                 method, url, data=body, timeout=_METADATA_TIMEOUT, allow_redirects=False

@@ -34,6 +34,7 @@ class Adaptation(NamedTuple):
 _BAD_SCHEMA = r"grammar|schema|pattern|regex|\$ref|unknown name|template"
 _LOOSE = {"tool_schemas": "loose", "format_schemas": "loose", "strict": "never"}
 _ADAPTATIONS = (
+    Adaptation("logprobs", "log.?prob", {"logprobs_field": False}, lasting=False),
     Adaptation(
         "tools",
         r"(not support|n't support) (tool|function)(s| use| call)|enable-auto-tool-choice"
@@ -103,7 +104,7 @@ class Refused(Exception):
         return written if isinstance(written, str) else None
 
     def adaptation(self, sent: Mapping[str, Any], profile: Profile) -> Adaptation | None:
-        if self.status not in (400, 404, 422, 500, 501) or self.is_overflow:
+        if self.status not in (400, 403, 404, 422, 500, 501) or self.is_overflow:
             return None
         for rule in _ADAPTATIONS:
             is_new = any(getattr(profile, name) != value for name, value in rule.settings.items())

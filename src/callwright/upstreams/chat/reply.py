@@ -4,13 +4,14 @@ from collections.abc import Collection
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from callwright.errors import UpstreamError, excerpt
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.response import InputTokensDetails, OutputTokensDetails, Usage
 from callwright.upstreams.chat.faults import Refused
 from callwright.upstreams.chat.fragments import CallAssembler, Fragment, FunctionFragment
+from callwright.upstreams.chat.logprobs import LogprobQueue
 from callwright.upstreams.interface import Delta, Finish, Signature, Text
 
 
@@ -46,6 +47,7 @@ class _Choice(Struct):
     delta: _Message | None = None
     message: _Message | None = None
     finish_reason: str | None = None
+    logprobs: Raw = Raw()
     error: Any = None
 
 
@@ -86,7 +88,8 @@ class EventStream:
 
 
 class ReplyReader:
-    def __init__(self, known_names: Collection[str]) -> None:
+    def __init__(self, known_names: Collection[str], logprobs: LogprobQueue | None) -> None:
+        self._logprobs = logprobs
         self._calls = CallAssembler(known_names)
         self._reason: str | None = None
         self._usage: _Usage | None = None
@@ -114,6 +117,8 @@ class ReplyReader:
         choice = chunk.choices[0]
         if choice.error or choice.finish_reason in _BROKEN_OFF:
             raise Refused(None, choice.error or f"it stopped with '{choice.finish_reason}'")
+        if self._logprobs:
+            self._logprobs.add(choice.logprobs)
         if choice.delta:
             self._read_message(choice.delta, deltas, whole=False)
         elif choice.message:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections.abc import Callable
 from contextlib import aclosing
 from functools import partial
 
@@ -16,10 +17,12 @@ from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.response import Usage
 from callwright.upstreams import prompted
 from callwright.upstreams.chat import special_tokens
-from callwright.upstreams.chat.body import Body, build_body
+from callwright.upstreams.chat.body import Body, build_body, encode_body
+from callwright.upstreams.chat.counting import count_prompt
 from callwright.upstreams.chat.detection import Profiles, listed_models
 from callwright.upstreams.chat.endpoint import NETWORK_FAULTS, Endpoint
 from callwright.upstreams.chat.faults import Refused
+from callwright.upstreams.chat.logprobs import LogprobQueue
 from callwright.upstreams.chat.reply import EventStream, ReplyReader
 from callwright.upstreams.interface import Call, Delta, Deltas, Finish, Text, Turn
 from callwright.upstreams.recovery import Recovery
@@ -33,7 +36,16 @@ class ChatUpstream:
         self._endpoint = Endpoint(url, key, config.timeout_seconds)
         self.profiles = Profiles(self._endpoint, config)
 
-    async def generate(self, turn: Turn) -> Deltas:
+    def generate(self, turn: Turn) -> Deltas:
+        return self._ask(turn, self._complete)
+
+    async def count_tokens(self, turn: Turn) -> int:
+        batches = [batch async for batch in self._ask(replace(turn, stream=False), self._measure)]
+        finish = batches[-1][-1]
+        assert isinstance(finish, Finish)
+        return finish.usage.input_tokens
+
+    async def _ask(self, turn: Turn, request: Callable[[Profile, Body, Turn], Deltas]) -> Deltas:
         """Asks until the model has begun to answer. From then on, a fault is final."""
         profile = await self.profiles.of(turn.model)
         backoff = iter(_BACKOFF_SECONDS)
@@ -41,7 +53,7 @@ class ChatUpstream:
         while True:
             sent: Body = {}
             begun = False
-            complete = partial(self._complete, profile, sent)
+            complete = partial(request, profile, sent)
             deltas = complete(turn) if profile.native_tools else prompted.generate(turn, complete)
             try:
                 async with aclosing(deltas):
@@ -82,14 +94,28 @@ class ChatUpstream:
     async def close(self) -> None:
         await self._endpoint.close()
 
+    async def _measure(self, profile: Profile, sent: Body, turn: Turn) -> Deltas:
+        """Stands in for a request: reports its input tokens, and ends the turn there."""
+        count = await count_prompt(self._endpoint, build_body(turn, profile), profile)
+        if count is None:
+            shortest = replace(turn, sampling=replace(turn.sampling, max_tokens=1))
+            async for batch in self._complete(profile, sent, shortest):
+                if batch and isinstance(batch[-1], Finish):
+                    count = batch[-1].usage.input_tokens
+        if not count:
+            raise UpstreamError("The upstream does not report how many tokens a prompt has.")
+        yield [Finish("length", Usage(input_tokens=count))]
+
     async def _complete(self, profile: Profile, sent: Body, turn: Turn) -> Deltas:
         """One request. Leaving early closes the connection, which stops the model."""
         sent.clear()
         sent |= build_body(turn, profile)
-        body = special_tokens.defuse(msgspec.json.encode(sent), profile.special_tokens)
+        body = encode_body(sent, profile)
         turn.budget.spend()
         recovery = Recovery(turn)
-        reader = ReplyReader(recovery.names)
+        wanted = turn.sampling.top_logprobs
+        logprobs = None if wanted is None else LogprobQueue(wanted)
+        reader = ReplyReader(recovery.names, logprobs)
         deltas: list[Delta] = []
         try:
             async with await self._endpoint.post_chat(body) as answer:
@@ -104,6 +130,8 @@ class ChatUpstream:
                             reader.read(payload, deltas)
                         if not answer.content.at_eof():
                             batch, deltas = recovery.feed(deltas), []
+                            if logprobs:
+                                logprobs.attach(batch)
                             yield batch
                     for payload in events.feed(b"\n"):
                         reader.read(payload, deltas)
@@ -115,6 +143,8 @@ class ChatUpstream:
                 raise
             deltas += [Text("output_text", fault.failed_generation), Finish("stop", Usage())]
         batch = recovery.feed(deltas)
+        if logprobs:
+            logprobs.attach(batch)
         for delta in batch:
             if isinstance(delta, Call):
                 delta.arguments = special_tokens.restore(delta.arguments)

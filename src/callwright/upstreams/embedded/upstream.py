@@ -53,13 +53,14 @@ class EmbeddedUpstream:
             return self._chat
 
     async def generate(self, turn: Turn) -> Deltas:
-        try:
-            chat = await self.start()
-        except SetupError as fault:
-            raise UpstreamError(str(fault)) from None
+        chat = await self._running()
         async with aclosing(chat.generate(turn)) as deltas:
             async for batch in deltas:
                 yield batch
+
+    async def count_tokens(self, turn: Turn) -> int:
+        chat = await self._running()
+        return await chat.count_tokens(turn)
 
     async def model_names(self) -> list[str]:
         return [self._name]
@@ -71,6 +72,12 @@ class EmbeddedUpstream:
         if engine and engine.returncode is None:
             engine.kill()
             await engine.wait()
+
+    async def _running(self) -> ChatUpstream:
+        try:
+            return await self.start()
+        except SetupError as fault:
+            raise UpstreamError(str(fault)) from None
 
     async def _spawn(self, key: str) -> _Report:
         pipe = asyncio.subprocess.PIPE

@@ -62,14 +62,13 @@ class Recovery:
             self._scan(piece, out)
         pieces = self._answer.finish(self._is_meant) if self._answer else []
         calls = [call for one in pieces if isinstance(one, Written) for call in one.calls]
-        text = "".join(piece for piece in pieces if isinstance(piece, str))
+        texts = [piece for piece in pieces if isinstance(piece, str)]
         has_calls = bool(calls or self._native)
-        is_silent = not (self._has_answered or has_calls or text.strip())
+        is_silent = not (self._has_answered or has_calls or "".join(texts).strip())
         calls += self._end_reasoning(out, may_call=is_silent)
         if calls or self._native:
-            text = text.rstrip() if self._has_answered else text.strip()
-        if text:
-            out.append(Text("output_text", text))
+            _trim(texts, start=not self._has_answered)
+        out += [Text("output_text", text) for text in texts if text]
         if calls and self._native:
             sent_natively = set(map(identity, self._native))
             calls = [call for call in calls if identity(call) not in sent_natively]
@@ -109,6 +108,18 @@ class Recovery:
             for reading in _readings(text)
             for call in calls_written_in(reading)
         }
+
+
+def _trim(texts: list[str], *, start: bool) -> None:
+    """Strips the white space that only set the calls apart."""
+    for index in reversed(range(len(texts))):
+        texts[index] = texts[index].rstrip()
+        if texts[index]:
+            break
+    for index in range(len(texts) if start else 0):
+        texts[index] = texts[index].lstrip()
+        if texts[index]:
+            break
 
 
 def identity(call: Call) -> Identity:
