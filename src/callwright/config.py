@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
@@ -25,6 +25,7 @@ class Section(Struct, kw_only=True, forbid_unknown_fields=True):
 class Limits(Section):
     request_bytes: Positive = 64 * MIB
     tools: Positive = 10_000
+    search_results: Positive = 5
     model_turns: Positive = 32
     program_cpu_seconds: Seconds = 3
     program_memory_bytes: Annotated[int, Meta(ge=4 * MIB, le=2048 * MIB)] = 128 * MIB
@@ -32,6 +33,44 @@ class Limits(Section):
     program_output_bytes: Positive = 64 * 1024
     program_sleep_seconds: Seconds = 30
     paused_programs_bytes: Positive = 256 * MIB
+
+
+class McpServerConfig(Struct, kw_only=True):
+    """An entry of `mcpServers`. Other programs read the same file, so unknown keys are theirs."""
+
+    command: str | None = None
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str | int] = field(default_factory=dict)
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    disabled: bool = False
+
+    def __post_init__(self) -> None:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("An MCP server needs either a `command` or a `url`")
+
+
+class McpRule(Section):
+    """`server` is a configured name or a host name. It and `tools` may hold `*`."""
+
+    action: Literal["forbid", "require_approval"]
+    server: str = "*"
+    tools: list[str] = field(default_factory=lambda: ["*"])
+
+
+class McpConfig(Section):
+    servers_file: str | None = None
+    servers: dict[str, McpServerConfig] = field(default_factory=dict)
+    rules: list[McpRule] = field(default_factory=list)
+    timeout_seconds: Seconds = 60
+    concurrent_calls: Positive = 8
+    result_bytes: Positive = 16 * MIB
+
+
+class AuditConfig(Section):
+    file: str | None = None
+    content: bool = False
 
 
 class UpstreamConfig(Section):
@@ -69,19 +108,29 @@ class Config(Section):
     allow_mcp: list[str] = field(default_factory=list)
     upstream: UpstreamConfig = field(default_factory=UpstreamConfig)
     limits: Limits = field(default_factory=Limits)
+    mcp: McpConfig = field(default_factory=McpConfig)
+    audit: AuditConfig = field(default_factory=AuditConfig)
 
 
 def load_config(
-    file: Path | None = None, *, upstream: str | None = None, model: str | None = None, **flags: Any
+    file: Path | None = None,
+    *,
+    upstream: str | None = None,
+    model: str | None = None,
+    mcp_servers: str | None = None,
+    **flags: Any,
 ) -> Config:
     try:
         settings = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
     except (OSError, ValueError) as fault:
         raise SetupError(f"Cannot read {file} as TOML in UTF-8: {fault}") from None
     settings |= _given(flags)
-    section = settings.setdefault("upstream", {})
-    if isinstance(section, dict):
-        section |= _given({"url": upstream, "model": model})
+    for name, given in (
+        ("upstream", {"url": upstream, "model": model}),
+        ("mcp", {"servers_file": mcp_servers}),
+    ):
+        if isinstance(section := settings.setdefault(name, {}), dict):
+            section |= _given(given)
     try:
         return msgspec.convert(settings, Config)
     except msgspec.ValidationError as fault:

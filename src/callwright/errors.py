@@ -4,9 +4,12 @@ SetupError              the operator must change something before the server can
 ApiError                reaches a client, as an HTTP error or as a `failed` response
 ├── InvalidRequest      400: the client's fault
 │   └── NotFound        404
+├── McpUnavailable      424: an MCP server did not list its tools
 ├── UpstreamError       502: the model's server is down, refused us or broke off
 └── InvalidModelOutput  the model never gave a valid answer
 """
+
+ErrorFields = dict[str, str | None]
 
 
 class SetupError(Exception):
@@ -35,9 +38,13 @@ class ApiError(Exception):
         self.status = status or self.status
         self.retry_after = retry_after
 
-    def fields(self) -> dict[str, str | None]:
+    def fields(self) -> ErrorFields:
         kind = "server_error" if self.status >= 500 else "invalid_request_error"
         return {"message": self.message, "type": kind, "param": self.param, "code": self.code}
+
+    def as_failure(self) -> ErrorFields:
+        """As the `error` of a failed response, where a code is required."""
+        return self.fields() | {"code": self.code or "invalid_prompt"}
 
 
 class InvalidRequest(ApiError):
@@ -47,6 +54,11 @@ class InvalidRequest(ApiError):
 
 class NotFound(InvalidRequest):
     status = 404
+
+
+class McpUnavailable(ApiError):
+    status = 424
+    code = "mcp_server_unavailable"
 
 
 class UpstreamError(ApiError):

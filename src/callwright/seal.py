@@ -20,6 +20,10 @@ class Seal:
     def __init__(self, key: bytes, tenant: str) -> None:
         self._cipher = AESSIV(hmac.digest(key, tenant.encode(), "sha512"))
 
+    def sign(self, purpose: str, *bound: str) -> str:
+        """A short mark that only this store can make, and only for these texts."""
+        return self._cipher.encrypt(b"-", _context(purpose, bound))[:16].hex()
+
     def close(self, value: object, purpose: str, *bound: str) -> str:
         """A token that holds `value`, and opens only beside the same `bound` texts."""
         sealed = self._cipher.encrypt(msgspec.json.encode(value), _context(purpose, bound))

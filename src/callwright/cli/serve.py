@@ -1,5 +1,6 @@
 """`callwright serve`."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from callwright.config import load_config
     multiple=True,
     help="Let requests name this MCP server, although its address is private. Repeatable.",
 )
+@option("--mcp-servers", metavar="FILE", help="MCP servers, as JSON with the key `mcpServers`.")
 @options.config
 def serve(config: Path | None, **flags: Any) -> None:
     """Serve the Responses API."""
@@ -32,4 +34,5 @@ def serve(config: Path | None, **flags: Any) -> None:
         click.echo(f"Callwright is listening on {base_url}\n")
         click.echo(f'    client = OpenAI(base_url="{base_url}", api_key="unused")\n')
 
+    logging.getLogger("callwright.audit").setLevel(logging.INFO)
     run_until_stopped(serving(load_config(config, **flags)), announce)

@@ -1,6 +1,7 @@
 """Decodes a client's JSON, and turns every fault into an error that names the field."""
 
 import re
+from collections.abc import Mapping
 from typing import TypeVar
 
 import msgspec
@@ -20,6 +21,13 @@ def decode(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw, at: str 
         return decoder.decode(data)
     except DECODE_FAULTS as fault:
         raise explain(fault, at) from None
+
+
+def decode_query(parameters: Mapping[str, str], kind: type[T]) -> T:
+    try:
+        return msgspec.convert(dict(parameters), kind, strict=False)
+    except msgspec.ValidationError as fault:
+        raise explain(fault, "") from None
 
 
 def explain(fault: Exception, at: str) -> InvalidRequest:

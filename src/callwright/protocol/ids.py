@@ -1,7 +1,11 @@
 """Identifiers. An item's id holds its response's, so an item is found without an index."""
 
+import re
 import secrets
 import time
+
+_OWNER = re.compile(r"[a-z]+_([0-9a-f]{36})[io]\d")
+_INNER_CALL = re.compile(r"call_[0-9a-f]{24}_\d+")
 
 
 def new_id(prefix: str) -> str:
@@ -13,6 +17,11 @@ def item_id(prefix: str, response_id: str, place: str) -> str:
     return f"{prefix}_{response_id.removeprefix('resp_')}{place}"
 
 
+def response_id_in(item_id: str) -> str | None:
+    found = _OWNER.match(item_id)
+    return f"resp_{found[1]}" if found else None
+
+
 def new_call_id() -> str:
     return f"call_{secrets.token_hex(12)}"
 
@@ -20,6 +29,12 @@ def new_call_id() -> str:
 def inner_call_id(program_call_id: str, ordinal: int) -> str:
     """The id of a program's n-th call. It gives a journal one reading in any order of items."""
     return f"{program_call_id}_{ordinal}"
+
+
+def inner_call_id_in(item_id: str) -> str | None:
+    """MCP items have no `call_id`, so their own id holds their place in a program."""
+    found = _INNER_CALL.search(item_id)
+    return found[0] if found else None
 
 
 def split_inner_call_id(call_id: str) -> tuple[str, int] | None:

@@ -1,8 +1,9 @@
 """Items, the one form that history takes: in requests, in responses and in the store."""
 
+import base64
 from typing import Any, ClassVar, Literal
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 Status = Literal["in_progress", "completed", "incomplete"]
 
@@ -24,6 +25,20 @@ class InputImage(Tagged, tag="input_image", omit_defaults=False):
     detail: str | None = "auto"
 
 
+class InputFile(Tagged, tag="input_file"):
+    filename: str | None = None
+    file_data: str | None = None  # Base64, bare or as a data URL.
+
+    @property
+    def text(self) -> str:
+        """Raises `ValueError` for a file that is not text."""
+        encoded = "".join((self.file_data or "").rpartition(",")[2].split())
+        content = base64.b64decode(encoded, validate=True).decode("utf-8-sig")
+        if "\0" in content or content.startswith("%PDF-"):
+            raise ValueError("it is not a text file")
+        return f"[File: {self.filename or 'unnamed'}]\n{content}\n[End of file]"
+
+
 class OutputText(Tagged, tag="output_text", omit_defaults=False):
     text: str
     annotations: list[Any] | None = field(default_factory=list)
@@ -42,7 +57,7 @@ class SummaryText(Tagged, tag="summary_text"):
     text: str
 
 
-Part = InputText | InputImage | OutputText | Refusal
+Part = InputText | InputImage | InputFile | OutputText | Refusal
 Content = str | list[Part]
 
 
@@ -93,39 +108,86 @@ class Reasoning(BaseItem, tag="reasoning"):
     encrypted_content: str | None = None
 
 
+class Compaction(BaseItem, tag="compaction"):
+    id_prefix = "cmp"
+    encrypted_content: str
+
+
+class CompactionTrigger(BaseItem, tag="compaction_trigger"):
+    id_prefix = "cmt"
+
+
 class ToolCall(BaseItem, kw_only=True):
     """A call that the client runs, and answers with a `ToolOutput`."""
 
     call_id: str
-    name: str
-    namespace: str | None = None
     caller: Caller | None = None
     status: Status | None = None
+
+
+class ToolOutput(BaseItem, kw_only=True):
+    call_id: str
+    caller: Caller | None = None
+    status: Status | Literal["failed"] | None = None
 
 
 class FunctionCall(ToolCall, tag="function_call"):
     id_prefix = "fc"
     arguments: str
+    name: str
+    namespace: str | None = None
+
+
+class FunctionCallOutput(ToolOutput, tag="function_call_output"):
+    id_prefix = "fco"
+    output: Content
 
 
 class CustomToolCall(ToolCall, tag="custom_tool_call"):
     id_prefix = "ctc"
     input: str
-
-
-class ToolOutput(BaseItem, kw_only=True):
-    call_id: str
-    output: Content
-    caller: Caller | None = None
-    status: Status | None = None
-
-
-class FunctionCallOutput(ToolOutput, tag="function_call_output"):
-    id_prefix = "fco"
+    name: str
+    namespace: str | None = None
 
 
 class CustomToolCallOutput(ToolOutput, tag="custom_tool_call_output"):
     id_prefix = "ctco"
+    output: Content
+
+
+class ShellCall(ToolCall, tag="shell_call"):
+    id_prefix = "sh"
+    action: dict[str, Any]
+
+
+class ShellCallOutput(ToolOutput, tag="shell_call_output"):
+    id_prefix = "sho"
+    output: list[dict[str, Any]]
+    max_output_length: int | None = None
+
+
+class LocalShellCall(ToolCall, tag="local_shell_call"):
+    id_prefix = "lsh"
+    action: dict[str, Any]
+
+
+class LocalShellCallOutput(ToolOutput, tag="local_shell_call_output", kw_only=True):
+    id_prefix = "lsho"
+    output: str
+    call_id: str = ""
+
+    def __post_init__(self) -> None:
+        self.call_id = self.call_id or self.id or ""  # The SDK's type names the call in `id`.
+
+
+class ApplyPatchCall(ToolCall, tag="apply_patch_call"):
+    id_prefix = "apc"
+    operation: dict[str, Any]
+
+
+class ApplyPatchCallOutput(ToolOutput, tag="apply_patch_call_output"):
+    id_prefix = "apco"
+    output: str | None = None
 
 
 class Program(BaseItem, tag="program"):
@@ -142,13 +204,91 @@ class ProgramOutput(BaseItem, tag="program_output"):
     status: Literal["completed", "incomplete"]
 
 
+class ToolSearchCall(BaseItem, tag="tool_search_call", omit_defaults=False):
+    id_prefix = "tsc"
+    arguments: Any
+    call_id: str | None = None  # A hosted search has none: its output follows at once.
+    execution: Literal["server", "client"] = "client"
+    status: Status | None = "completed"
+
+
+class ToolSearchOutput(BaseItem, tag="tool_search_output", omit_defaults=False):
+    id_prefix = "tso"
+    tools: Raw
+    call_id: str | None = None
+    execution: Literal["server", "client"] = "client"
+    status: Status | None = "completed"
+
+
+class AdditionalTools(BaseItem, tag="additional_tools", omit_defaults=False):
+    id_prefix = "at"
+    tools: Raw
+    role: str = "developer"
+
+
+class ListedTool(Struct, omit_defaults=True):
+    name: str
+    input_schema: dict[str, Any]
+    description: str | None = None
+    annotations: dict[str, Any] | None = None
+    output_schema: dict[str, Any] | None = None
+
+
+class McpListTools(BaseItem, tag="mcp_list_tools"):
+    id_prefix = "mcpl"
+    server_label: str
+    tools: list[ListedTool]
+    error: str | None = None
+
+
+class McpRequest(BaseItem, kw_only=True):
+    server_label: str
+    name: str
+    arguments: str
+    caller: Caller | None = None
+
+
+class McpApprovalRequest(McpRequest, tag="mcp_approval_request"):
+    id_prefix = "mcpr"
+
+
+class McpApprovalResponse(BaseItem, tag="mcp_approval_response"):
+    id_prefix = "mcpa"
+    approval_request_id: str
+    approve: bool
+    reason: str | None = None
+
+
+class McpCall(McpRequest, tag="mcp_call", omit_defaults=False):
+    id_prefix = "mcp"
+    output: str | None = None
+    error: dict[str, Any] | str | None = None
+    status: Status | Literal["calling", "failed"] | None = None
+    approval_request_id: str | None = None
+
+
 Item = (
     Message
     | Reasoning
+    | Compaction
+    | CompactionTrigger
     | FunctionCall
     | FunctionCallOutput
     | CustomToolCall
     | CustomToolCallOutput
+    | ShellCall
+    | ShellCallOutput
+    | LocalShellCall
+    | LocalShellCallOutput
+    | ApplyPatchCall
+    | ApplyPatchCallOutput
     | Program
     | ProgramOutput
+    | ToolSearchCall
+    | ToolSearchOutput
+    | AdditionalTools
+    | McpListTools
+    | McpApprovalRequest
+    | McpApprovalResponse
+    | McpCall
 )

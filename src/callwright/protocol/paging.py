@@ -1,13 +1,10 @@
 """Lists of items, as clients page through them."""
 
-from collections.abc import Mapping
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
-from callwright.errors import InvalidRequest
-from callwright.protocol.decoding import explain
+from callwright.errors import InvalidRequest, excerpt
 from callwright.protocol.ids import item_id
 from callwright.protocol.items import InputText, Item, Message, OutputText, ToolCall, ToolOutput
 
@@ -26,24 +23,25 @@ class Page(Struct):
     object: str = "list"
 
 
-def page_query(parameters: Mapping[str, str]) -> PageQuery:
-    try:
-        return msgspec.convert(dict(parameters), PageQuery, strict=False)
-    except msgspec.ValidationError as fault:
-        raise explain(fault, "") from None
-
-
 def page_of(items: list[Item], query: PageQuery) -> Page:
     ordered = items if query.order == "asc" else items[::-1]
-    start = 0
     if query.after is not None:
         ids = [item.id for item in ordered]
         if query.after not in ids:
-            raise InvalidRequest(f"No item with id '{query.after}' is in this list.", param="after")
-        start = ids.index(query.after) + 1
-    data = ordered[start : start + query.limit]
+            raise not_in_list(query.after)
+        ordered = ordered[ids.index(query.after) + 1 :]
+    return first_page(ordered, query.limit)
+
+
+def first_page(items: list[Item], limit: int) -> Page:
+    data = items[:limit]
     first, last = (data[0].id, data[-1].id) if data else (None, None)
-    return Page(data, first, last, has_more=start + query.limit < len(ordered))
+    return Page(data, first, last, has_more=len(items) > limit)
+
+
+def not_in_list(after: str) -> InvalidRequest:
+    message = f"No item with id '{excerpt(after, 100)}' is in this list."
+    return InvalidRequest(message, param="after")
 
 
 def spell_out(inputs: list[Item], response_id: str) -> list[Item]:

@@ -1,13 +1,13 @@
 """The request to create a response. Unknown fields are ignored; known ones are never."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
 from callwright.errors import InvalidRequest, unsupported
-from callwright.protocol.decoding import DECODE_FAULTS, decode, explain
-from callwright.protocol.items import InputImage, Item, Message, Tagged, ToolOutput
+from callwright.protocol.decoding import decode
+from callwright.protocol.items import Tagged
 from callwright.protocol.tools import FreeText, JsonSchema, ToolChoice
 
 Metadata = Annotated[
@@ -41,6 +41,19 @@ class ReasoningOptions(Struct):
     summary: str | None = None
 
 
+class ConversationReference(Struct):
+    id: str
+
+
+class ContextManagement(Struct):
+    type: Literal["compaction"]
+    compact_threshold: Annotated[int, Meta(ge=1)] | None = None
+
+
+class PromptCacheOptions(Struct):
+    prewarm: bool | None = None
+
+
 class Request(Struct):
     model: Annotated[str, Meta(min_length=1, max_length=512)]
     input: str | list[Raw] | None = None
@@ -66,12 +79,25 @@ class Request(Struct):
     prompt_cache_key: str | None = None
     user: str | None = None
     background: bool | None = None
-    conversation: Any = None
-    context_management: Any = None
+    conversation: str | ConversationReference | None = None
+    context_management: list[ContextManagement] | None = None
+    prompt_cache_options: PromptCacheOptions | None = None
     moderation: Any = None
     prompt: Any = None
-    top_logprobs: int | None = None
-    truncation: str | None = None
+    top_logprobs: Annotated[int, Meta(ge=0, le=20)] | None = None
+    truncation: Literal["auto", "disabled"] | None = None
+
+    @property
+    def conversation_id(self) -> str | None:
+        given = self.conversation
+        return given.id if isinstance(given, ConversationReference) else given or None
+
+    @property
+    def logprobs_wanted(self) -> int | None:
+        """How many alternatives to list beside each token, if log probabilities are wanted."""
+        if self.top_logprobs or "message.output_text.logprobs" in (self.include or ()):
+            return self.top_logprobs or 0
+        return None
 
     @property
     def json_format(self) -> JsonFormat | None:
@@ -79,54 +105,21 @@ class Request(Struct):
         return wanted if isinstance(wanted, JsonFormat) else None
 
 
-_UNSUPPORTED = (
-    "background",
-    "conversation",
-    "context_management",
-    "moderation",
-    "prompt",
-    "top_logprobs",
-)
 _REQUEST = msgspec.json.Decoder(Request)
-_ITEM = msgspec.json.Decoder[Item](Item)
-_MESSAGE = msgspec.json.Decoder(Message)
 
 
 def decode_request(body: bytes) -> Request:
     request = decode(_REQUEST, body)
-    for name in _UNSUPPORTED:
-        if getattr(request, name):
-            raise unsupported(f"'{name}'", name)
-    if request.truncation not in (None, "disabled"):
-        raise unsupported(f"truncation '{request.truncation}'", "truncation")
+    if request.moderation:
+        raise unsupported("moderation", "moderation")
+    if request.prompt:
+        raise unsupported("stored prompts", "prompt")
+    if request.prompt_cache_options and request.prompt_cache_options.prewarm:
+        raise unsupported("prewarming a prompt cache", "prompt_cache_options.prewarm")
+    if request.conversation and request.previous_response_id:
+        message = "Give either 'conversation' or 'previous_response_id', not both."
+        raise InvalidRequest(message, param="conversation", code="mutually_exclusive_parameters")
+    if request.background and request.store is False:
+        message = "A background response is kept in the store, so it needs 'store': true."
+        raise InvalidRequest(message, param="store", code="unsupported_value")
     return request
-
-
-def decode_input(source: str | list[Raw] | None) -> list[Item]:
-    if isinstance(source, str):
-        return [Message(role="user", content=source)]
-    items = []
-    for index, raw in enumerate(source or ()):
-        try:
-            item = _ITEM.decode(raw)
-        except DECODE_FAULTS as fault:
-            if str(fault) != "Object missing required field `type`":
-                raise explain(fault, f"input[{index}]") from None
-            item = decode(_MESSAGE, raw, f"input[{index}]")
-        _require_image_urls(item, index)
-        items.append(item)
-    return items
-
-
-def _require_image_urls(item: Item, index: int) -> None:
-    if isinstance(item, Message):
-        content = item.content
-    elif isinstance(item, ToolOutput):
-        content = item.output
-    else:
-        return
-    if isinstance(content, list):
-        for part in content:
-            if isinstance(part, InputImage) and not part.image_url:
-                message = "An image needs an 'image_url': Callwright stores no files."
-                raise InvalidRequest(message, param=f"input[{index}]")

@@ -5,12 +5,18 @@ from typing import Literal
 
 from msgspec import Raw, Struct, field
 
+from callwright.errors import ErrorFields
 from callwright.protocol.ids import new_id
 from callwright.protocol.items import Item
-from callwright.protocol.request import ReasoningOptions, Request, TextOptions
+from callwright.protocol.request import (
+    ConversationReference,
+    ReasoningOptions,
+    Request,
+    TextOptions,
+)
 from callwright.protocol.tools import FreeText, ToolChoice
 
-ResponseStatus = Literal["in_progress", "completed", "incomplete", "failed", "cancelled"]
+ResponseStatus = Literal["queued", "in_progress", "completed", "incomplete", "failed", "cancelled"]
 IncompleteReason = Literal["max_output_tokens", "content_filter"]
 
 
@@ -48,7 +54,7 @@ class Response(Struct, kw_only=True):
     created_at: int
     completed_at: int | None = None
     status: ResponseStatus = "in_progress"
-    error: dict[str, str | None] | None = None
+    error: ErrorFields | None = None
     incomplete_details: IncompleteDetails | None = None
     model: str
     output: list[Item] = field(default_factory=list)
@@ -71,9 +77,10 @@ class Response(Struct, kw_only=True):
     safety_identifier: str | None
     prompt_cache_key: str | None
     user: str | None
-    background: bool = False
-    top_logprobs: int = 0
-    truncation: str = "disabled"
+    conversation: ConversationReference | None
+    background: bool
+    top_logprobs: int
+    truncation: str
     service_tier: str = "default"
 
 
@@ -103,4 +110,8 @@ def new_response(request: Request, model: str, tools: Raw) -> Response:
         safety_identifier=request.safety_identifier,
         prompt_cache_key=request.prompt_cache_key,
         user=request.user,
+        conversation=ConversationReference(joined) if (joined := request.conversation_id) else None,
+        background=bool(request.background),
+        top_logprobs=request.top_logprobs or 0,
+        truncation=request.truncation or "disabled",
     )

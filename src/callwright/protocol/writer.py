@@ -11,12 +11,14 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from callwright.errors import ApiError
+from callwright.errors import ApiError, ErrorFields
 from callwright.protocol.ids import item_id
 from callwright.protocol.items import (
     CustomToolCall,
     FunctionCall,
     Item,
+    McpCall,
+    McpListTools,
     Message,
     OutputText,
     Program,
@@ -53,6 +55,7 @@ _PARTS: dict[Channel, _PartShape] = {
 _PAYLOADS: dict[type[Item], tuple[str, str | None]] = {
     FunctionCall: ("arguments", "function_call_arguments"),
     CustomToolCall: ("input", "custom_tool_call_input"),
+    McpCall: ("arguments", "mcp_call_arguments"),
     Program: ("code", None),
     ProgramOutput: ("result", None),
 }
@@ -75,19 +78,26 @@ class EventWriter:
         self._streaming = streaming
         self._on_done = on_done
         self._seal_reasoning = seal_reasoning
-        self._sequence = 0
+        self.sequence = 0
         self._open: Message | Reasoning | None = None
         self._parts: list[Any] = []
         self._channel: Channel | None = None
         self._pieces: list[str] = []
         self._logprobs: list[Any] = []
         self._place: dict[str, Any] = {}
-        self._emit("response.created", response=response)
+        if response.background:
+            queued = replace(response, status="queued")
+            self._emit("response.created", response=queued)
+            self._emit("response.queued", response=queued)
+        else:
+            self._emit("response.created", response=response)
         self.keep_alive()
 
-    @property
-    def has_output(self) -> bool:
-        return bool(self._open or self.response.output)
+    def next_id(self, kind: type[Item], suffix: str = "") -> str:
+        """The id of the item that is added next. An item that is added without one gets this."""
+        self.close()
+        place = f"o{len(self.response.output)}{suffix}"
+        return item_id(kind.id_prefix, self.response.id, place)
 
     def keep_alive(self) -> None:
         """Says that work goes on. An event, since clients time out on events, not on bytes."""
@@ -104,16 +114,30 @@ class EventWriter:
 
     def add(self, item: Item) -> None:
         """Adds an item that is already whole."""
-        self.close()
+        self.begin(item)
+        self.end(item)
+
+    def begin(self, item: Item) -> None:
+        """Announces an item whose outcome is not known yet. Nothing else may come before `end`."""
+        item.id = item.id or self.next_id(type(item))
         field, events = _PAYLOADS.get(type(item), (None, None))
-        blank: dict[str, str] = {field: ""} if field else {}
+        blank: dict[str, object] = {field: ""} if field else {}
+        if isinstance(item, McpCall):
+            blank |= {"output": None, "error": None}
         if events:
             blank["status"] = "in_progress"
         self._announce(item, blank)
+        if isinstance(item, McpCall | McpListTools):
+            self._emit(f"response.{item.type}.in_progress", **self._place)
         if field and events:
             value = getattr(item, field)
             self._emit(f"response.{events}.delta", delta=value, **self._place)
             self._emit(f"response.{events}.done", **{field: value}, **self._place)
+
+    def end(self, item: Item) -> None:
+        if isinstance(item, McpCall | McpListTools):
+            outcome = "failed" if item.error else "completed"
+            self._emit(f"response.{item.type}.{outcome}", **self._place)
         self._done(item)
 
     def close(self, status: Status = "completed") -> None:
@@ -143,27 +167,21 @@ class EventWriter:
         response.usage = self.usage
         response.completed_at = int(time.time()) if status == "completed" else None
         response.incomplete_details = IncompleteDetails(reason) if reason else None
-        response.error = (
-            error.fields() | {"code": error.code or "invalid_prompt"} if error else None
-        )
+        response.error = error.as_failure() if error else None
 
     def announce_end(self) -> None:
-        response = self.response
-        if response.error:
-            # Flat for the SDK's type, and nested because only that makes the SDK raise.
-            flat = {key: value for key, value in response.error.items() if key != "type"}
-            self._emit("error", **flat, error=response.error)
-        self._emit(f"response.{response.status}", response=response)
+        if self._streaming:
+            response = self.response
+            self.events += closing_events(response, response.status, response.error, self.sequence)
 
     def _open_part(self, channel: Channel) -> None:
         if isinstance(self._open, Message) and channel != "reasoning_text":
             self._close_part()
         else:
-            self.close()
             if channel == "reasoning_text":
-                self._open = Reasoning(summary=[], content=[])
+                self._open = Reasoning([], content=[], id=self.next_id(Reasoning))
             else:
-                self._open = Message(role="assistant", content=[], status="in_progress")
+                self._open = Message("assistant", [], "in_progress", id=self.next_id(Message))
             self._announce(self._open, {})
         self._channel = channel
         self._place["content_index"] = len(self._parts)
@@ -180,9 +198,8 @@ class EventWriter:
         self._emit("response.content_part.done", part=self._parts[-1], **self._place)
         self._channel, self._pieces, self._logprobs = None, [], []
 
-    def _announce(self, item: Item, blank: dict[str, str]) -> None:
+    def _announce(self, item: Item, blank: dict[str, object]) -> None:
         index = len(self.response.output)
-        item.id = item_id(item.id_prefix, self.response.id, f"o{index}")
         self._place = {"item_id": item.id, "output_index": index}
         self._emit("response.output_item.added", output_index=index, item=replace(item, **blank))
 
@@ -193,6 +210,22 @@ class EventWriter:
 
     def _emit(self, kind: str, **fields: Any) -> None:
         if self._streaming:
-            event = {"type": kind, "sequence_number": self._sequence, **fields}
+            event = {"type": kind, "sequence_number": self.sequence, **fields}
             self.events.append((kind, _encode(event)))
-            self._sequence += 1
+            self.sequence += 1
+
+
+def closing_events(
+    response: object, status: str, error: ErrorFields | None, sequence: int
+) -> list[Event]:
+    """The end of a stream. The protocol has no event of its own for a cancelled response."""
+    kind = "response.incomplete" if status == "cancelled" else f"response.{status}"
+    events = [error_event(error, sequence)] if error else []
+    last = {"type": kind, "sequence_number": sequence + len(events), "response": response}
+    return [*events, (kind, _encode(last))]
+
+
+def error_event(error: ErrorFields, sequence: int, **extra: object) -> Event:
+    """Flat for the SDK's type, and nested because only that makes the SDK raise."""
+    head = {"type": "error", "sequence_number": sequence}
+    return "error", _encode(error | head | {"error": error} | extra)

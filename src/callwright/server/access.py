@@ -7,8 +7,9 @@ from aiohttp import web
 from yarl import URL
 
 from callwright.errors import InvalidRequest, SetupError
+from callwright.grant import Grant
 
-DEFAULT_TENANT = "default"
+KEYLESS = Grant("default")
 
 _FORWARDING_HEADERS = (
     "Forwarded",
@@ -32,7 +33,7 @@ def require_loopback(host: str) -> None:
         raise SetupError(f"A server without keys listens only on loopback, not on '{host}'.")
 
 
-def tenant_of(request: web.Request) -> str:
+def grant_of(request: web.Request) -> Grant:
     headers = request.headers
     host = headers.get("Host", "localhost")
     if not _names_this_machine(host):  # A page can point its own name at 127.0.0.1.
@@ -42,7 +43,7 @@ def tenant_of(request: web.Request) -> str:
     for name in _FORWARDING_HEADERS:
         if name in headers:
             raise _forbidden(f"a forwarded request ({name})")
-    return DEFAULT_TENANT
+    return KEYLESS
 
 
 @lru_cache(maxsize=32)

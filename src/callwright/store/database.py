@@ -1,6 +1,6 @@
 """What the store asks of a database."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, Protocol
 
 from callwright.errors import ApiError
@@ -16,10 +16,17 @@ class StoreUnavailable(ApiError):
         super().__init__(f"The store is unavailable: {cause}.")
 
 
+def placeholders(values: Sized) -> str:
+    return ", ".join("?" * len(values))
+
+
 class Database(Protocol):
     async def read(self, query: str, *values: object) -> list[Row]: ...
 
     async def write(self, *statements: Statement) -> list[Row]:
         """Commits all of the statements or none, and returns the rows of the last."""
+
+    async def write_if(self, condition: Statement, *statements: Statement) -> list[Row] | None:
+        """Like `write`, but if the first statement returns no row, no other runs: that is None."""
 
     async def close(self) -> None: ...

@@ -7,15 +7,62 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # A row holds only its own turn's items, so a chain of n turns takes O(n) space.
         """
         CREATE TABLE responses (
-            id TEXT PRIMARY KEY,
             tenant TEXT NOT NULL,
+            id TEXT NOT NULL,
             previous_id TEXT,
+            conversation_id TEXT,
+            conversation_size BIGINT NOT NULL,
             created_at BIGINT NOT NULL,
-            input BYTEA NOT NULL,
+            status TEXT NOT NULL,
+            envelope BYTEA NOT NULL,
+            timeline BYTEA NOT NULL,
             output BYTEA NOT NULL,
-            envelope BYTEA NOT NULL
+            input BYTEA NOT NULL,
+            PRIMARY KEY (tenant, id)
         )
         """,
+        # The stream of a background response, but for its end, which the response itself gives.
+        """
+        CREATE TABLE events (
+            response_id TEXT NOT NULL,
+            sequence BIGINT NOT NULL,
+            kind TEXT NOT NULL,
+            data BYTEA NOT NULL,
+            PRIMARY KEY (response_id, sequence)
+        )
+        """,
+        # Responses that are being written and that others wait for. See `leases.py`.
+        """
+        CREATE TABLE leases (
+            response_id TEXT PRIMARY KEY,
+            tenant TEXT NOT NULL,
+            conversation_id TEXT UNIQUE,
+            expires_at BIGINT NOT NULL,
+            is_cancelled INTEGER NOT NULL
+        )
+        """,
+        # `size` counts the items ever added, and so is the position of the next.
+        """
+        CREATE TABLE conversations (
+            id TEXT PRIMARY KEY,
+            tenant TEXT NOT NULL,
+            created_at BIGINT NOT NULL,
+            updated_at BIGINT NOT NULL,
+            size BIGINT NOT NULL,
+            metadata BYTEA NOT NULL
+        )
+        """,
+        """
+        CREATE TABLE conversation_items (
+            conversation_id TEXT NOT NULL,
+            position BIGINT NOT NULL,
+            id TEXT NOT NULL,
+            item BYTEA NOT NULL,
+            PRIMARY KEY (conversation_id, position)
+        )
+        """,
+        "CREATE INDEX conversation_items_by_id ON conversation_items (id)",
+        "CREATE TABLE used_approvals (digest BYTEA PRIMARY KEY)",
         "CREATE TABLE secrets (name TEXT PRIMARY KEY, value BYTEA NOT NULL)",
     ),
 )

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from queue import SimpleQueue
+from typing import NamedTuple
 
 from callwright.errors import SetupError
 from callwright.store.database import Row, Statement, StoreUnavailable
@@ -16,8 +17,14 @@ from callwright.store.migrations import VERSION_QUERY, pending_statements
 
 log = logging.getLogger(__name__)
 
-Job = tuple[Sequence[Statement], asyncio.Future[list[Row]]]
-Result = list[Row] | Exception
+
+class Job(NamedTuple):
+    condition: Statement | None
+    statements: Sequence[Statement]
+    future: asyncio.Future[list[Row] | None]
+
+
+Result = list[Row] | Exception | None
 Work = Callable[[sqlite3.Connection, list[Job]], list[Result]]
 
 _BUSY_SECONDS = 10
@@ -38,10 +45,13 @@ class SqliteDatabase:
             raise SetupError(f"Cannot open the store {path}: {fault}.") from None
 
     async def read(self, query: str, *values: object) -> list[Row]:
-        return await self._reads.submit([(query, values)])
+        return await self._reads.submit(None, [(query, values)]) or []
 
     async def write(self, *statements: Statement) -> list[Row]:
-        return await self._writes.submit(statements)
+        return await self._writes.submit(None, statements) or []
+
+    async def write_if(self, condition: Statement, *statements: Statement) -> list[Row] | None:
+        return await self._writes.submit(condition, statements)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._reads.stop)
@@ -57,9 +67,11 @@ class _Lane:
         self._thread = threading.Thread(target=self._serve, args=(connection, work), daemon=True)
         self._thread.start()
 
-    def submit(self, statements: Sequence[Statement]) -> asyncio.Future[list[Row]]:
+    def submit(
+        self, condition: Statement | None, statements: Sequence[Statement]
+    ) -> asyncio.Future[list[Row] | None]:
         future = self._loop.create_future()
-        self._jobs.put((statements, future))
+        self._jobs.put(Job(condition, statements, future))
         return future
 
     def stop(self) -> None:
@@ -77,7 +89,7 @@ class _Lane:
 
 
 def _settle(jobs: list[Job], results: list[Result]) -> None:
-    for (_, future), result in zip(jobs, results, strict=True):
+    for (_, _, future), result in zip(jobs, results, strict=True):
         if isinstance(result, Exception):
             log.error("The store failed: %s", result)
         if future.cancelled():
@@ -88,15 +100,20 @@ def _settle(jobs: list[Job], results: list[Result]) -> None:
             future.set_result(result)
 
 
-def _run(connection: sqlite3.Connection, statements: Sequence[Statement]) -> list[Row]:
-    return [connection.execute(query, values).fetchall() for query, values in statements][-1]
+def _run(connection: sqlite3.Connection, job: Job) -> list[Row] | None:
+    rows = connection.execute(*job.condition).fetchall() if job.condition else None
+    if job.condition and not rows:
+        return None
+    for query, values in job.statements:
+        rows = connection.execute(query, values).fetchall()
+    return rows
 
 
 def _run_each(connection: sqlite3.Connection, jobs: list[Job]) -> list[Result]:
     results: list[Result] = []
-    for statements, _ in jobs:
+    for job in jobs:
         try:
-            results.append(_run(connection, statements))
+            results.append(_run(connection, job))
         except Exception as fault:
             results.append(fault)
     return results
@@ -106,7 +123,7 @@ def _commit_together(connection: sqlite3.Connection, jobs: list[Job]) -> list[Re
     try:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            return [_run(connection, statements) for statements, _ in jobs]
+            return [_run(connection, job) for job in jobs]
     except Exception as fault:
         if len(jobs) == 1 or isinstance(fault, sqlite3.OperationalError):
             return [fault] * len(jobs)

@@ -9,6 +9,7 @@ from callwright.schema.repair import encode, parse_leniently
 from callwright.schema.validate import Invalid
 from callwright.tools.catalog import Catalog
 from callwright.tools.kinds import Tool
+from callwright.tools.names import SEARCH_TOOLS
 from callwright.tools.offer import Offer
 from callwright.tools.program_guide import path_of
 from callwright.upstreams.interface import RUN_PROGRAM, Call
@@ -27,6 +28,8 @@ def admit_from_model(call: Call, offer: Offer, catalog: Catalog) -> ValidCall:
     tool = offer.tools.get(name)
     if tool is None:
         known = catalog.by_alias.get(name)
+        if not known and name in catalog.inventory.deferred_names:
+            raise _not_loaded(name)
         if known and "direct" not in known.callers:
             raise Invalid(f"'{name}' can be called only from a program. Use {RUN_PROGRAM}.")
         raise Invalid(f"There is no tool '{excerpt(name, 100)}'. {_listing(name, offer.tools)}")
@@ -46,6 +49,8 @@ def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
     if tool is None:
         if name in catalog.by_alias:
             raise Invalid(f"A program may not call '{name}'. Call it directly.")
+        if name in catalog.inventory.deferred_names:
+            raise _not_loaded(name)
         paths = {path_of(one): one for one in catalog.for_programs.values()}
         raise Invalid(
             f"There is no tool '{excerpt(name, 100)}'. {_listing(f'tools.{name}', paths)}"
@@ -54,6 +59,10 @@ def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
         return ValidCall(tool, tool.from_program(argument))
     except Invalid as fault:
         raise Invalid(f"Invalid arguments for {path_of(tool)}: {fault}.") from None
+
+
+def _not_loaded(name: str) -> Invalid:
+    return Invalid(f"'{name}' is not loaded yet. First call {SEARCH_TOOLS} with its name.")
 
 
 def _without_markup(name: str) -> str:

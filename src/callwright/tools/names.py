@@ -4,6 +4,9 @@ import hashlib
 import re
 from collections.abc import Container
 
+SEARCH_TOOLS = "search_tools"
+BUILT_IN = "callwright:built-in"  # The namespace of Callwright's own tools, which no name shows.
+
 _LEGAL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -11,8 +14,14 @@ def qualified(namespace: str | None, name: str) -> str:
     return f"{namespace}__{name}" if namespace else name
 
 
+def mcp_name(server_label: str, name: str) -> str:
+    return f"mcp__{server_label}__{name}"
+
+
 def alias(namespace: str | None, name: str, taken: Container[str] = ()) -> str:
     """A name that every upstream accepts, and that is the same in every request."""
+    if namespace == BUILT_IN:
+        return name
     plain = qualified(namespace, name)
     if _LEGAL.fullmatch(plain) and plain not in taken:
         return plain

@@ -1,11 +1,12 @@
 """Applies `tool_choice` to the catalog: what the model may call in one turn, and what it must."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from callwright.errors import InvalidRequest, unsupported
 from callwright.protocol.decoding import missing_parameter
 from callwright.protocol.tools import ToolChoice, ToolSelector
+from callwright.tools.built_in import McpTool, Search
 from callwright.tools.catalog import Catalog
 from callwright.tools.kinds import Tool
 from callwright.upstreams.interface import Function
@@ -29,19 +30,40 @@ def make_offer(catalog: Catalog, choice: ToolChoice | None, *, binding: bool) ->
             if choice.tools is None:
                 raise missing_parameter("tool_choice.tools")
             allowed = [tool for selector in choice.tools for tool in _select(catalog, selector)]
-            tools = {one.function.name: one for one in allowed if "direct" in one.callers}
-            offer = Offer(
-                tools, [one.function for one in tools.values()], choice.mode == "required"
-            )
+            offer = _of(allowed, must_call=choice.mode == "required")
+        elif choice.type == "mcp" and choice.name is None:
+            offer = _of(_select(catalog, choice), must_call=True) if binding else offer
         else:
-            offer.must_call = True
-            offer.forced_name = _only(catalog, choice).function.name
+            forced = _only(catalog, choice)
+            if forced.function.name not in offer.tools:  # To force a deferred tool loads it.
+                offer = _of([*offer.tools.values(), forced], must_call=True)
+            offer.must_call, offer.forced_name = True, forced.function.name
     if offer.must_call and not offer.tools:
         message = "tool_choice requires a call, but the model is offered no tool."
         raise InvalidRequest(message, param="tool_choice")
     if not binding:
         offer.must_call, offer.forced_name = False, None
     return offer
+
+
+def without_hosted_tools(offer: Offer) -> Offer:
+    kept = [one for one in offer.tools.values() if not is_hosted(one)]
+    if len(kept) == len(offer.tools):
+        return offer
+    is_met = offer.forced_name in (None, *(one.function.name for one in kept)) and bool(kept)
+    narrowed = _of(kept, must_call=offer.must_call and is_met)
+    narrowed.forced_name = offer.forced_name if is_met else None
+    return narrowed
+
+
+def is_hosted(tool: Tool) -> bool:
+    """Whether a call of it counts towards `max_tool_calls`."""
+    return isinstance(tool, McpTool) or type(tool) is Search
+
+
+def _of(tools: Iterable[Tool], *, must_call: bool) -> Offer:
+    direct = {one.function.name: one for one in tools if "direct" in one.callers}
+    return Offer(direct, [one.function for one in direct.values()], must_call)
 
 
 def _only(catalog: Catalog, selector: ToolSelector) -> Tool:
@@ -64,16 +86,26 @@ def _select(catalog: Catalog, selector: ToolSelector) -> list[Tool]:
     kind, name = selector.type, selector.name
     if kind in ("function", "custom", "namespace") and name is None:
         raise missing_parameter("tool_choice.name")
-    exact = catalog.by_name.get((selector.namespace, name or ""))
+    if kind == "mcp" and selector.server_label is None:
+        raise missing_parameter("tool_choice.server_label")
+    exact = catalog.find(selector.namespace, name or "")
     if exact and exact.type == kind:
         return [exact]
-    found = [
-        tool
-        for tool in catalog.by_alias.values()
-        if (kind == "namespace" and tool.namespace == name)
-        or (kind == tool.type and name in (None, tool.name) and not selector.namespace)
-    ]
-    if not found and not (kind.startswith("web_search") and catalog.lacks_web_search):
-        message = f"tool_choice names the {kind} tool '{name or kind}', which is not in 'tools'."
+    known = dict.fromkeys([*catalog.by_alias.values(), *catalog.inventory.deferred])
+    found = [tool for tool in known if _fits(tool, selector)]
+    if not found and not (kind.startswith("web_search") and catalog.inventory.lacks_web_search):
+        shown = name or selector.server_label or kind
+        message = f"tool_choice names the {kind} tool '{shown}', which is not in 'tools'."
         raise InvalidRequest(message, param="tool_choice")
     return found
+
+
+def _fits(tool: Tool, selector: ToolSelector) -> bool:
+    if selector.type == "namespace":
+        return tool.namespace == selector.name
+    if selector.type != tool.type or selector.namespace:
+        return False
+    if isinstance(tool, McpTool):
+        is_named = selector.name in (None, tool.listed.name)
+        return is_named and selector.server_label == tool.server_label
+    return selector.name in (None, tool.name)

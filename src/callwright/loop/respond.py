@@ -1,0 +1,76 @@
+"""The loop: see what the transcript leaves pending, and do that.
+
+Resuming is the ordinary path. The loop ends when the model has answered, or when only the client
+can go on.
+"""
+
+from callwright.errors import InvalidModelOutput
+from callwright.loop import approvals, listings, programs
+from callwright.loop.context import Context
+from callwright.loop.dispatcher import Dispatcher
+from callwright.loop.model import Model
+from callwright.protocol.ids import inner_call_id, new_call_id
+from callwright.protocol.items import ProgramCaller, ProgramOutput
+from callwright.protocol.response import IncompleteReason
+from callwright.tools.offer import make_offer, without_hosted_tools
+from callwright.transcript.pending import OpenProgram
+
+
+def check(context: Context) -> None:
+    """Raises for all that can be known to be wrong before any server is asked."""
+    for program in context.transcript.open_programs.values():
+        programs.verify(context, program.item)
+    for approval in context.transcript.open_approvals.values():
+        approvals.verify(context, approval.request)
+    if not context.servers:
+        make_offer(context.catalog, context.request.tool_choice, binding=True)
+
+
+async def respond(context: Context) -> IncompleteReason | None:
+    """Returns why the response was cut off, if it was."""
+    transcript = context.transcript
+    model, dispatcher = Model(context), Dispatcher(context)
+    binding = not (transcript.open_programs or transcript.open_approvals)
+    if context.servers:
+        await listings.list_tools(context)
+    if transcript.open_approvals or transcript.new_denials:
+        await dispatcher.follow_decisions()
+    while True:
+        for program in list(transcript.open_programs.values()):
+            await _advance(context, program, dispatcher)
+        if transcript.unanswered:
+            return None
+        if model.turns == context.services.config.limits.model_turns:
+            raise InvalidModelOutput(f"The model had not answered after {model.turns} turns.")
+        if model.tokens_left == 0:
+            return "max_output_tokens"
+        offer = make_offer(context.catalog, context.request.tool_choice, binding=binding)
+        if context.writer.response.output:
+            await context.flush()
+        outcome = await model.take_turn(
+            offer if dispatcher.may_host(1) else without_hosted_tools(offer)
+        )
+        if not outcome.calls:
+            return outcome.cut_off
+        await dispatcher.dispatch({new_call_id(): call for call in outcome.calls}, caller=None)
+        binding = False
+
+
+async def count_input_tokens(context: Context) -> int:
+    await listings.list_tools(context)
+    offer = make_offer(context.catalog, context.request.tool_choice, binding=True)
+    return await Model(context).count_tokens(offer)
+
+
+async def _advance(context: Context, program: OpenProgram, dispatcher: Dispatcher) -> None:
+    """Runs a program until it ends, or waits for the client."""
+    program_id = program.item.call_id
+    while not program.is_waiting:
+        step = await programs.advance(context, program)
+        if not isinstance(step, ProgramOutput) and not dispatcher.may_run(step.values()):
+            step = programs.failed(program, "Error: the request's max_tool_calls is reached.")
+        if isinstance(step, ProgramOutput):
+            context.writer.add(step)
+            return
+        calls = {inner_call_id(program_id, ordinal): call for ordinal, call in step.items()}
+        await dispatcher.dispatch(calls, ProgramCaller(program_id))

@@ -1,0 +1,1 @@
+"""MCP servers: which may be reached, on what terms, and the connections to them."""

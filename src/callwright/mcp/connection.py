@@ -1,0 +1,199 @@
+"""One connection to one MCP server, on the official SDK. Whatever goes wrong is an `McpFault`."""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any, TypeVar
+
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+
+from callwright.config import McpConfig
+from callwright.errors import ApiError
+from callwright.mcp.http import GuardedTransport, answers
+from callwright.mcp.outcomes import McpFault
+from callwright.mcp.servers import Server
+
+T = TypeVar("T")
+Transport = AbstractAsyncContextManager[Any]
+
+_CONNECT_SECONDS = 10
+_NOT_STREAMABLE = (400, 404, 405)
+_UNKNOWN_SESSION = (400, 404)
+
+# The SDK logs URLs and what servers send, and either may hold a credential.
+logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
+
+
+class SessionExpired(McpFault):
+    """The server has forgotten this connection, and so has done nothing."""
+
+
+class Connection:
+    """The SDK must be entered and left in one task, so each connection has its own."""
+
+    def __init__(self, server: Server, config: McpConfig) -> None:
+        self._server = server
+        self._config = config
+        self._opened = asyncio.Event()
+        self._state: Client | McpFault = McpFault.lost("the connection was closed")
+        self._ended = asyncio.Event()
+        self.task = asyncio.create_task(self._hold())
+
+    @property
+    def is_usable(self) -> bool:
+        return not self.task.done() and not (self._opened.is_set() and self._ended.is_set())
+
+    async def opened(self) -> Client:
+        await self._opened.wait()
+        if isinstance(self._state, McpFault):
+            raise self._state
+        return self._state
+
+    async def ask(self, request: Callable[[Client], Awaitable[T]]) -> T:
+        client = await self.opened()
+        seen: list[httpx2.Response] = []
+        answers.set(seen)
+        try:
+            async with asyncio.timeout(self._config.timeout_seconds):
+                return await request(client)
+        except Exception as fault:
+            explained = self._explain(fault, seen)
+            if (
+                explained.status in _UNKNOWN_SESSION
+                and "mcp-session-id" in seen[-1].request.headers
+            ):
+                self.close()
+                raise SessionExpired(explained.code, explained.problem, explained.status) from None
+            raise explained from None
+
+    def close(self) -> None:
+        self._ended.set()
+        if not self._opened.is_set():
+            self.task.cancel()
+
+    async def _hold(self) -> None:
+        try:
+            if self._server.target.command:
+                await self._speak(self._stdio())
+            elif await self._speak(self._streamable()) in _NOT_STREAMABLE:
+                await self._speak(self._sse())
+        finally:
+            self._opened.set()
+
+    async def _speak(self, transport: Transport) -> int | None:
+        """Holds the connection until it ends. Returns the HTTP status that refused it, if any."""
+        seen: list[httpx2.Response] = []
+        answers.set(seen)
+        self._ended.clear()
+        client = Client(self._watched(transport), cache=None, validate_tool_results=False)
+        try:
+            async with asyncio.timeout(self._config.timeout_seconds) as deadline, client:
+                deadline.reschedule(None)
+                answers.set([])
+                self._state = client
+                self._opened.set()
+                await self._ended.wait()
+        except Exception as fault:
+            if not self._opened.is_set():
+                self._state = self._explain(fault, seen)
+                return self._state.status
+        return None
+
+    @asynccontextmanager
+    async def _watched(self, transport: Transport) -> AsyncIterator[Any]:
+        async with transport as (reader, writer):
+            yield reader, _Watched(writer, self._ended.set)
+
+    def _stdio(self) -> Transport:
+        target = self._server.target
+        assert target.command
+        environment = {name: str(value) for name, value in target.env.items()}
+        parameters = StdioServerParameters(
+            command=os.path.expanduser(target.command),  # noqa: PTH111
+            args=target.args,
+            env=environment,
+            cwd=target.cwd,
+        )
+        return stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr)
+
+    @asynccontextmanager
+    async def _streamable(self) -> AsyncIterator[Any]:
+        async with (
+            self._http_client() as http,
+            streamable_http_client(
+                str(self._server.target.url),
+                http_client=http,
+                max_sse_event_size=self._config.result_bytes,
+                keep_open_on_network_error=True,
+            ) as streams,
+        ):
+            yield streams
+
+    def _sse(self) -> Transport:
+        return sse_client(
+            str(self._server.target.url),
+            httpx_client_factory=lambda *_, **__: self._http_client(),
+            max_sse_event_size=self._config.result_bytes,
+        )
+
+    def _http_client(self) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            headers=self._server.target.headers,
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            transport=GuardedTransport(self._server.guard, self._config.result_bytes),
+        )
+
+    def _explain(self, fault: BaseException, seen: list[httpx2.Response]) -> McpFault:
+        if isinstance(fault, McpFault):
+            return fault
+        while isinstance(fault, BaseExceptionGroup):
+            fault = fault.exceptions[0]
+        if isinstance(fault, ConnectionClosedError) and fault.__cause__:
+            fault = fault.__cause__
+        said = (
+            self._server.scrubbed(fault.message, is_error=True)
+            if isinstance(fault, MCPError)
+            else ""
+        )
+        if seen and not seen[-1].is_success:
+            status = seen[-1].status_code
+            problem = f"it answered with HTTP {status}. {said}".strip(". ")
+            return McpFault(status, problem, status, may_have_run=status >= 500)
+        if isinstance(fault, TimeoutError):
+            return McpFault.lost(f"it gave no answer in {self._config.timeout_seconds:g} s")
+        if isinstance(fault, ApiError):
+            return McpFault.unreached(fault.message.rstrip("."))
+        if isinstance(fault, OSError | httpx2.ConnectError | httpx2.ConnectTimeout):
+            verb = "started" if self._server.target.command else "reached"
+            return McpFault.unreached(f"it cannot be {verb} ({fault or 'timed out'})")
+        if isinstance(fault, MCPError) and not isinstance(fault, ConnectionClosedError):
+            return McpFault(fault.code, said.rstrip("."))
+        if isinstance(fault, MCPError | httpx2.TransportError):
+            return McpFault.lost(f"the connection broke ({said or type(fault).__name__})")
+        return McpFault.lost(f"its answer cannot be read ({type(fault).__name__})")
+
+
+class _Watched:
+    """A stream that tells when the SDK lets go of it, which is its only sign of a dead server."""
+
+    def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
+        self._stream = stream
+        self._on_end = on_end
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    async def __aenter__(self) -> "_Watched":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._on_end()
+        await self._stream.aclose()

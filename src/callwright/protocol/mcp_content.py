@@ -1,0 +1,40 @@
+"""The `output` of an MCP call is a string. One with images is the JSON of MCP's content blocks."""
+
+import msgspec
+
+from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.items import Content, InputImage, InputText, Tagged
+
+
+class TextBlock(Tagged, tag="text"):
+    text: str
+
+
+class ImageBlock(Tagged, tag="image", rename="camel"):
+    data: str
+    mime_type: str
+
+
+Block = TextBlock | ImageBlock
+
+_BLOCKS = msgspec.json.Decoder(list[Block])
+
+
+def output_of(blocks: list[Block]) -> str:
+    texts = [block.text for block in blocks if isinstance(block, TextBlock)]
+    return "\n".join(texts) if len(texts) == len(blocks) else msgspec.json.encode(blocks).decode()
+
+
+def content_of(output: str) -> Content:
+    try:
+        blocks = _BLOCKS.decode(output) if output.startswith('[{"type":') else []
+    except DECODE_FAULTS:
+        return output
+    if not any(isinstance(block, ImageBlock) for block in blocks):
+        return output
+    return [
+        InputText(block.text)
+        if isinstance(block, TextBlock)
+        else InputImage(f"data:{block.mime_type};base64,{block.data}")
+        for block in blocks
+    ]

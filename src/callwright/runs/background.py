@@ -1,0 +1,126 @@
+"""Background responses. Their events go to the store, and every reader follows them from there."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import msgspec
+
+from callwright.errors import ApiError, InvalidRequest
+from callwright.protocol.writer import Event, closing_events
+from callwright.runs.keeper import SERVER_STOPPED
+from callwright.runs.run import Run
+from callwright.store.responses import Fields
+from callwright.store.tables import Store
+
+_POLL_SECONDS = 0.1  # For a response that another replica writes.
+
+
+@dataclass(slots=True)
+class _Local:
+    run: Run
+    task: asyncio.Task[None]
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Background:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._local: dict[str, _Local] = {}
+
+    async def start(self, run: Run) -> None:
+        """Returns once the response is in the store."""
+        opened = asyncio.get_running_loop().create_future()
+        self._local[run.response.id] = _Local(run, asyncio.create_task(self._work(run, opened)))
+        if fault := await asyncio.shield(opened):
+            raise fault
+
+    async def follow(self, tenant: str, response_id: str, first: int) -> AsyncIterator[list[Event]]:
+        """Yields the events from the number `first` to the end, as they come."""
+        store = self._store
+        await self._background_response(tenant, response_id, "streamed again")
+        if not await store.events.count(response_id):
+            message = "Only a response that was created with 'stream': true can be streamed again."
+            raise InvalidRequest(message, param="stream")
+        while True:
+            news = self._news(response_id)
+            status = await store.responses.status(tenant, response_id)
+            events = await store.events.starting_at(response_id, first)
+            first += len(events)
+            yield events
+            if not events:
+                if status != "in_progress":
+                    break
+                await _wait(news)
+        response = await store.responses.retrieve(tenant, response_id)
+        count = await store.events.count(response_id)
+        error = msgspec.json.decode(response["error"])
+        yield closing_events(response, status, error, count)[first - count :]
+
+    async def cancel(self, tenant: str, response_id: str) -> Fields:
+        """Returns the response once it has ended, whichever replica was writing it."""
+        await self._background_response(tenant, response_id, "cancelled")
+        await self._store.leases.cancel(response_id)
+        self.stop(response_id)
+        while True:
+            news = self._news(response_id)
+            if await self._store.responses.status(tenant, response_id) != "in_progress":
+                return await self._store.responses.retrieve(tenant, response_id)
+            await _wait(news)
+
+    def stop(self, response_id: str) -> None:
+        local = self._local.get(response_id)
+        if local and local.run.response.status == "in_progress":
+            local.task.cancel()
+
+    async def drain(self, seconds: float) -> None:
+        if tasks := [local.task for local in self._local.values()]:
+            await asyncio.wait(tasks, timeout=seconds)
+            for response_id, local in self._local.items():
+                local.run.stopped_by = SERVER_STOPPED
+                self.stop(response_id)
+            await asyncio.wait(tasks)
+
+    async def _work(self, run: Run, opened: asyncio.Future[ApiError | None]) -> None:
+        record, response_id = run.record, run.response.id
+        assert record
+
+        async def publish() -> None:
+            await record.checkpoint()
+            self._tell(response_id)
+
+        try:
+            await record.open()
+            run.context.has_begun = True
+            opened.set_result(None)
+            await run.stream(publish)
+        except ApiError as error:
+            await record.abandon()
+            if not opened.done():
+                opened.set_result(error)
+        finally:
+            if not opened.done():
+                opened.set_result(SERVER_STOPPED)
+            self._tell(response_id)
+            del self._local[response_id]
+
+    async def _background_response(self, tenant: str, response_id: str, action: str) -> None:
+        response = await self._store.responses.retrieve(tenant, response_id)
+        if not msgspec.json.decode(response["background"]):
+            raise InvalidRequest(f"Only a background response can be {action}.")
+
+    def _news(self, response_id: str) -> asyncio.Event:
+        local = self._local.get(response_id)
+        return local.news if local else asyncio.Event()
+
+    def _tell(self, response_id: str) -> None:
+        local = self._local[response_id]
+        local.news.set()
+        local.news = asyncio.Event()
+
+
+async def _wait(news: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_POLL_SECONDS):
+            await news.wait()

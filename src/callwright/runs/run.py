@@ -1,0 +1,111 @@
+"""One response: run the loop, store the result, and only then say so.
+
+A fault before the model has begun is an error of the request. Later, it is a `failed` response
+that keeps the items so far.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from callwright.errors import ApiError, InvalidModelOutput
+from callwright.loop.context import Context, Listener
+from callwright.protocol.items import Item
+from callwright.protocol.response import IncompleteReason
+from callwright.runs.record import Record
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[Context], Awaitable[IncompleteReason | None]]
+
+_FIRST_EVENT_SECONDS = 2.5  # Past the retries of an upstream that is down.
+
+
+class Run:
+    def __init__(
+        self, context: Context, job: Job, given: list[Item], record: Record | None
+    ) -> None:
+        self.context = context
+        self.writer = context.writer
+        self.response = context.writer.response
+        self.given = given  # The whole history before the output.
+        self.record = record
+        self.stopped_by: ApiError | None = None  # Set before a cancellation that is not a client's.
+        self._job = job
+        self._heartbeat: asyncio.Task[None] | None = None
+
+    async def execute(self) -> None:
+        """Runs until the terminal event is written."""
+        record = self.record
+        try:
+            if record:
+                await record.open()
+            await self._conclude()
+            await self._save()
+        finally:
+            if record and record.has_lease:
+                await asyncio.shield(record.abandon())
+        self.writer.announce_end()
+
+    async def stream(self, listener: Listener) -> None:
+        """Executes, and calls the listener to take events. The last ones are left in the writer."""
+        self.context.listener = listener
+        seconds = self.context.services.config.keep_alive_seconds
+        delay = min(_FIRST_EVENT_SECONDS, seconds)
+        timer = asyncio.get_running_loop().call_later(delay, self._start_heartbeat, seconds)
+        try:
+            await self.execute()
+        finally:
+            timer.cancel()
+            if self._heartbeat:
+                self._heartbeat.cancel()
+
+    async def _conclude(self) -> None:
+        context, writer = self.context, self.writer
+        try:
+            reason = await self._job(context)
+            writer.conclude("incomplete" if reason else "completed", reason=reason)
+        except (asyncio.CancelledError, ConnectionResetError):
+            writer.conclude("failed" if self.stopped_by else "cancelled", error=self.stopped_by)
+            if self.record and (context.has_begun or context.has_run_tools):
+                with suppress(ApiError):
+                    await asyncio.shield(self.record.save())
+            raise
+        except Exception as fault:
+            error = as_api_error(fault)
+            if not (context.has_begun or isinstance(error, InvalidModelOutput)):
+                raise error from None
+            writer.conclude("failed", error=error)
+
+    async def _save(self) -> None:
+        context = self.context
+        try:
+            if self.record:
+                await self.record.save()
+        except ApiError as error:
+            # An SDK would send the request again after a 5xx, and so run the tools again.
+            if not (context.has_run_tools or (context.listener and context.has_begun)):
+                raise
+            self.writer.conclude("failed", error=error)
+
+    def _start_heartbeat(self, seconds: float) -> None:
+        self._heartbeat = asyncio.create_task(self._beat(seconds))
+
+    async def _beat(self, seconds: float) -> None:
+        writer = self.writer
+        seen = None
+        with suppress(ConnectionResetError, ApiError):
+            while self.response.status == "in_progress":
+                if writer.sequence == seen:
+                    writer.keep_alive()
+                seen = writer.sequence
+                await self.context.flush()
+                await asyncio.sleep(seconds)
+
+
+def as_api_error(fault: Exception) -> ApiError:
+    if isinstance(fault, ApiError):
+        return fault
+    log.error("Unexpected fault", exc_info=fault)
+    return ApiError("Callwright met an internal fault. The server's log has the details.")

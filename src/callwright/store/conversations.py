@@ -1,0 +1,130 @@
+"""Conversations and their items."""
+
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+import msgspec
+
+from callwright.errors import InvalidRequest, NotFound, excerpt
+from callwright.protocol.conversation import Conversation
+from callwright.protocol.items import Item
+from callwright.protocol.paging import Page, PageQuery, first_page, not_in_list
+from callwright.store.database import Database, Statement, placeholders
+
+_ITEM = msgspec.json.Decoder[Item](Item)
+_encode = msgspec.json.Encoder().encode
+_END = 2**62
+
+
+class State(NamedTuple):
+    conversation: Conversation
+    size: int
+    is_in_use: bool
+
+
+class Conversations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def create(self, tenant: str, conversation: Conversation, items: list[Item]) -> None:
+        now = conversation.created_at
+        row = (conversation.id, tenant, now, now, _encode(conversation.metadata))
+        await self._database.write(
+            ("INSERT INTO conversations VALUES (?, ?, ?, ?, 0, ?)", row),
+            *self.appending(conversation.id, items),
+        )
+
+    async def state(self, tenant: str, conversation_id: str) -> State:
+        query = """
+            SELECT created_at, metadata, size, response_id
+            FROM conversations LEFT JOIN leases ON conversation_id = id
+            WHERE id = ? AND conversations.tenant = ?
+        """
+        for created_at, metadata, size, user in await self._database.read(
+            query, conversation_id, tenant
+        ):
+            conversation = Conversation(conversation_id, created_at, msgspec.json.decode(metadata))
+            return State(conversation, size, is_in_use=user is not None)
+        raise NotFound(f"Conversation with id '{excerpt(conversation_id, 100)}' not found.")
+
+    async def update(self, conversation: Conversation) -> None:
+        query = "UPDATE conversations SET metadata = ? WHERE id = ?"
+        await self._database.write((query, (_encode(conversation.metadata), conversation.id)))
+
+    async def delete(self, conversation_id: str) -> None:
+        await self._database.write(
+            ("DELETE FROM conversations WHERE id = ?", [conversation_id]),
+            ("DELETE FROM conversation_items WHERE conversation_id = ?", [conversation_id]),
+        )
+
+    def appending(self, conversation_id: str, items: list[Item]) -> list[Statement]:
+        """The update comes first: it makes other writers of this conversation wait."""
+        grow = "UPDATE conversations SET size = size + ?, updated_at = ? WHERE id = ?"
+        insert = """
+            INSERT INTO conversation_items
+            SELECT id, size - ?, ?, ? FROM conversations WHERE id = ?
+        """
+        return [
+            (grow, (len(items), int(time.time()), conversation_id)),
+            *(
+                (insert, (len(items) - index, item.id, _encode(item), conversation_id))
+                for index, item in enumerate(items)
+            ),
+        ]
+
+    def measuring(self, conversation_id: str) -> Statement:
+        return "SELECT size FROM conversations WHERE id = ?", [conversation_id]
+
+    async def append(self, conversation_id: str, items: list[Item]) -> None:
+        for item in items:
+            if await self._find(conversation_id, item.id or ""):
+                raise InvalidRequest(f"Duplicate item found with id {item.id}.", param="items")
+        await self._database.write(*self.appending(conversation_id, items))
+
+    async def items(self, conversation_id: str, size: int) -> list[Item]:
+        """What is left of the items that the conversation had at that size."""
+        query = """
+            SELECT item FROM conversation_items WHERE conversation_id = ? AND position < ?
+            ORDER BY position
+        """
+        rows = await self._database.read(query, conversation_id, size)
+        return [_ITEM.decode(item) for (item,) in rows]
+
+    async def page(self, conversation_id: str, asked: PageQuery) -> Page:
+        beyond, start = (">", -1) if asked.order == "asc" else ("<", _END)
+        if asked.after is not None:
+            if not (found := await self._find(conversation_id, asked.after)):
+                raise not_in_list(asked.after)
+            start = found[0]
+        query = f"""
+            SELECT item FROM conversation_items WHERE conversation_id = ? AND position {beyond} ?
+            ORDER BY position {asked.order} LIMIT ?
+        """
+        rows = await self._database.read(query, conversation_id, start, asked.limit + 1)
+        return first_page([_ITEM.decode(item) for (item,) in rows], asked.limit)
+
+    async def item(self, conversation_id: str, item_id: str) -> Item:
+        if found := await self._find(conversation_id, item_id):
+            return found[1]
+        raise NotFound(f"Item with id '{excerpt(item_id, 100)}' not found in the conversation.")
+
+    async def delete_item(self, conversation_id: str, item_id: str) -> None:
+        await self.item(conversation_id, item_id)
+        query = "DELETE FROM conversation_items WHERE id = ? AND conversation_id = ?"
+        await self._database.write((query, (item_id, conversation_id)))
+
+    async def items_with_ids(self, tenant: str, item_ids: Collection[str]) -> list[Item]:
+        query = f"""
+            SELECT item FROM conversation_items
+            JOIN conversations ON conversations.id = conversation_id
+            WHERE tenant = ? AND conversation_items.id IN ({placeholders(item_ids)})
+        """
+        rows = await self._database.read(query, tenant, *item_ids)
+        return [_ITEM.decode(item) for (item,) in rows]
+
+    async def _find(self, conversation_id: str, item_id: str) -> tuple[int, Item] | None:
+        query = "SELECT position, item FROM conversation_items WHERE id = ? AND conversation_id = ?"
+        for position, item in await self._database.read(query, item_id, conversation_id):
+            return position, _ITEM.decode(item)
+        return None

@@ -1,0 +1,55 @@
+"""What happened in a response and when: its model turns and its calls."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from msgspec import Struct, field
+
+from callwright.protocol.writer import EventWriter
+
+Approval = Literal["not_required", "requested", "approved", "denied"]
+CallOutcome = Literal["sent_to_client", "awaiting_approval", "ok", "error", "unknown", "not_run"]
+
+
+class Span(Struct, kw_only=True, omit_defaults=True):
+    started_at: float = field(default_factory=time.time)
+    seconds: float = 0
+
+    def end(self) -> None:
+        self.seconds = round(time.time() - self.started_at, 6)
+
+
+class CallRecord(Span):
+    tool: str
+    call_id: str
+    outcome: CallOutcome
+    server: str | None = None
+    program: str | None = None  # The call id of the program that made it.
+    approval: Approval = "not_required"
+
+
+class TurnRecord(Span):
+    first_item: int  # The index in the output of what it wrote.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    reasks: Sequence[str] = ()  # What was wrong with each rejected try.
+    repairs: Sequence[tuple[str, str, str]] = ()  # A tool, and its arguments before and after.
+
+
+class Timeline(Span):
+    turns: list[TurnRecord] = []
+    calls: list[CallRecord] = []
+
+    @contextmanager
+    def turn(self, writer: EventWriter) -> Iterator[TurnRecord]:
+        usage = writer.usage
+        read, written = usage.input_tokens, usage.output_tokens
+        self.turns.append(record := TurnRecord(len(writer.response.output)))
+        try:
+            yield record
+        finally:
+            record.input_tokens = usage.input_tokens - read
+            record.output_tokens = usage.output_tokens - written
+            record.end()

@@ -1,0 +1,109 @@
+"""The tools that Callwright itself puts before a model: programs, search, and an MCP server's."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import replace
+
+from callwright.errors import InvalidRequest
+from callwright.protocol.items import Caller, Item, ListedTool, ToolSearchCall
+from callwright.protocol.tools import (
+    CustomTool,
+    FunctionTool,
+    McpServerTool,
+    Namespace,
+    ProgrammaticToolCalling,
+    ToolSearch,
+)
+from callwright.schema.validate import ANY_OBJECT, compile_schema
+from callwright.tools.client import ClientTool
+from callwright.tools.kinds import Group, Tool, one_string
+from callwright.tools.names import BUILT_IN, SEARCH_TOOLS, mcp_name
+from callwright.upstreams.interface import RUN_PROGRAM, Function
+
+_LONE_TOOLS_LISTED = 50
+_SUMMARY_LENGTH = 160
+_SEARCH = (
+    "Find and load tools that you do not have yet. Describe what you need in a few words, or give "
+    "a tool's name. The tools that it finds can be called from your next turn on."
+)
+
+
+class RunProgram(Tool):
+    def __init__(self, description: str) -> None:
+        function = Function(RUN_PROGRAM, description, one_string("code"))
+        schema = compile_schema(function.parameters, RUN_PROGRAM, "tools")
+        super().__init__(ProgrammaticToolCalling(), RUN_PROGRAM, function, schema, BUILT_IN)
+
+    def from_model(self, arguments: str) -> str:
+        return str(msgspec.json.decode(super().from_model(arguments))["code"])
+
+
+class Search(Tool):
+    def __init__(self, spec: ToolSearch, deferred: Sequence[Tool], param: str) -> None:
+        parameters = (spec.parameters if spec.execution == "client" else None) or one_string(
+            "query"
+        )
+        description = "\n".join([spec.description or _SEARCH, *_overview(deferred)])
+        function = Function(SEARCH_TOOLS, description, parameters)
+        schema = compile_schema(parameters, "the tool search", f"{param}.parameters")
+        super().__init__(spec, SEARCH_TOOLS, function, schema, BUILT_IN)
+
+
+class ClientSearch(Search, ClientTool):
+    def call(self, call_id: str, payload: str, caller: Caller | None) -> Item:
+        return ToolSearchCall(msgspec.json.decode(payload), call_id, "client")
+
+
+class McpTool(Tool):
+    def __init__(self, server: McpServerTool, listed: ListedTool, alias: str) -> None:
+        self.server_label = server.server_label
+        self.listed = listed
+        group = Group(f"mcp__{server.server_label}", server.server_description or "")
+        function = Function(alias, listed.description or "", listed.input_schema)
+        try:
+            schema = compile_schema(listed.input_schema, alias, "tools")
+        except InvalidRequest:  # The client cannot mend it, and the server checks for itself.
+            schema = ANY_OBJECT
+        name = mcp_name(server.server_label, listed.name)
+        super().__init__(server, name, function, schema, group=group)
+        self.callers = server.allowed_callers or self.callers
+        self.output_schema = listed.output_schema
+        self.is_deferred = server.defer_loading is True
+
+
+def definitions_of(tools: Sequence[Tool]) -> Raw:
+    """What a search has found, as a list of tools: each inside its namespace or its server."""
+    groups: dict[object, list[Tool]] = {}
+    for tool in tools:
+        groups.setdefault(tool.group or tool, []).append(tool)
+    return Raw(msgspec.json.encode([_definition(members) for members in groups.values()]))
+
+
+def _definition(members: list[Tool]) -> object:
+    first = members[0]
+    if isinstance(first.spec, McpServerTool):
+        names = [one.listed.name for one in members if isinstance(one, McpTool)]
+        return replace(first.spec, allowed_tools=names)
+    specs = [one.spec for one in members if isinstance(one.spec, FunctionTool | CustomTool)]
+    return Namespace(first.group.name, specs, first.group.description) if first.group else specs[0]
+
+
+def _overview(deferred: Sequence[Tool]) -> list[str]:
+    if not deferred:
+        return []
+    groups = Counter(tool.group for tool in deferred if tool.group)
+    lines = [f"{len(deferred)} tools can be loaded."]
+    lines += [
+        _line(f"{one.name} ({count} tools)", one.description) for one, count in groups.items()
+    ]
+    lone = [tool.function for tool in deferred if not tool.group]
+    if len(lone) <= _LONE_TOOLS_LISTED:
+        lines += [_line(function.name, function.description) for function in lone]
+    return lines
+
+
+def _line(name: str, description: str) -> str:
+    return f"- {name}: {' '.join(description.split())[:_SUMMARY_LENGTH]}".removesuffix(": ")
