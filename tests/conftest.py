@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def server():
-    with scripted_server() as running:
+    with scripted_server(allow_mcp=["127.0.0.1"]) as running:
         yield running
 
 
@@ -59,6 +59,22 @@ def start():
             return running.model, Client(running.client, stream=stream)
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def _open_shop():
+    from support.shop import Shop
+
+    shop = Shop()
+    with shop.serving() as shop.url:
+        yield shop
+
+
+@pytest.fixture
+def shop(_open_shop):
+    """A real MCP server, at `shop.url`."""
+    _open_shop.reset()
+    return _open_shop
 
 
 @pytest.fixture

@@ -1,0 +1,217 @@
+"""Where MCP requests may go, where their credentials may not, and the audit trail."""
+
+import json
+
+import openai
+import pytest
+from support.processes import run, serve
+from support.shop import Shop, answering, decision, mcp, trusted
+from support.tools import LAMP, PROGRAMS, SET_LAMP
+from yarl import URL
+
+from callwright.errors import InvalidRequest
+from callwright.mcp.addresses import AddressGuard, is_public
+from callwright.testing import call, program
+
+PRIVATE = """
+    127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1 :: ::1
+    fe80::1 fd00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:7f00:1:: ::10.0.0.1
+"""
+
+
+@pytest.mark.parametrize("address", PRIVATE.split())
+def test_addresses_that_are_not_public(address):
+    assert not is_public(address)
+
+
+@pytest.mark.parametrize("address", ["93.184.215.14", "2606:2800:21f::1", "64:ff9b::5db8:d70e"])
+def test_public_addresses(address):
+    assert is_public(address)
+
+
+def test_only_the_public_addresses_of_a_name_are_used():
+    mixed = ["10.0.0.1", "93.184.215.14"]
+
+    assert AddressGuard([]).admit(URL("https://tools.example/"), mixed) == ["93.184.215.14"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "allows"),
+    [
+        ("tools.internal", True),
+        ("Tools.Internal:8000", True),
+        ("http://tools.internal:8000/mcp", True),
+        ("10.0.0.1", True),
+        ("tools.internal:8001", False),
+        ("internal", False),
+    ],
+)
+def test_what_allow_mcp_allows(entry, allows):
+    guard, url = AddressGuard([entry]), URL("http://tools.internal:8000/mcp")
+
+    if allows:
+        assert guard.admit(url, ["10.0.0.1"]) == ["10.0.0.1"]
+    else:
+        with pytest.raises(InvalidRequest, match=r"--allow-mcp tools\.internal:8000"):
+            guard.admit(url, ["10.0.0.1"])
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "[::ffff:127.0.0.1]"])
+def test_a_private_server_is_refused_by_default(start, shop, host):
+    _, client = start()
+
+    with pytest.raises(openai.BadRequestError, match="--allow-mcp"):
+        client.ask(tools=[mcp(shop.url.replace("127.0.0.1", host))])
+
+    assert shop.headers == []
+
+
+def test_the_guard_holds_when_a_name_changes_its_address(start, shop, monkeypatch):
+    """The check before the request sees a public address, and connecting sees the real one."""
+    admit, checks = AddressGuard.admit, []
+
+    def rebinding(guard, url, addresses):
+        checks.append(url)
+        return admit(guard, url, addresses if checks[1:] else ["93.184.215.14"])
+
+    monkeypatch.setattr(AddressGuard, "admit", rebinding)
+    _, client = start()
+
+    with pytest.raises(openai.APIStatusError, match="--allow-mcp"):
+        client.ask(tools=[mcp(shop.url)])
+
+    assert shop.headers == []
+
+
+def test_a_redirect_to_another_server_is_not_followed(start, shop):
+    front = Shop()
+    front.intercept = answering(307, headers=[(b"location", shop.url.encode())])
+
+    with front.serving() as url:
+        _, client = start(allow_mcp=[url])
+        with pytest.raises(openai.APIStatusError, match="HTTP 307"):
+            client.ask(tools=[mcp(url)])
+
+    assert shop.headers == []
+
+
+def test_connections_are_not_shared_between_credentials(model, plain, shop):
+    for token in ("token-one", "token-two"):
+        model.replies(call("mcp__shop__find", sku="a"), "Done.")
+        shop.headers.clear()
+        plain.ask(tools=[trusted(shop.url, authorization=token)])
+        assert {headers["authorization"] for headers in shop.headers} == {f"Bearer {token}"}
+
+
+def test_a_credential_is_nowhere_but_at_its_server(upstream, shop, tmp_path):
+    model, url = upstream
+    secrets = ["tok-abc", "hdr-xyz", "url-789"]
+    tool = trusted(
+        f"{shop.url}?key=url-789", authorization="tok-abc", headers={"X-Api-Key": "hdr-xyz"}
+    )
+    refusal = {"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": f"Bad: {secrets}"}}
+
+    def refused(asked):
+        shop.intercept = answering(
+            401, json.dumps(refusal).encode(), [(b"content-type", b"application/json")]
+        )
+        return call("mcp__shop__whoami")
+
+    model.replies(call("mcp__shop__whoami"), refused, "Done.")
+    config = tmp_path / "config.toml"
+    config.write_text("[audit]\ncontent = true")
+    flags = ["--upstream", url, "--store", tmp_path / "db", "--allow-mcp", "127.0.0.1"]
+    with (
+        (tmp_path / "log").open("w") as log,
+        serve(*flags, "--config", config, stderr=log) as served,
+    ):
+        served.client.stream = True
+        answer = served.client.ask(tools=[tool])
+        with pytest.raises(openai.APIStatusError, match="HTTP 401") as caught:
+            served.client.ask(tools=[tool])
+        with pytest.raises(openai.BadRequestError) as misplaced:
+            served.client.ask([{"type": "additional_tools", "role": "developer", "tools": [tool]}])
+
+    assert [one.status for one in answer.of_type("mcp_call")] == ["completed", "failed"]
+    assert (shop.headers[0]["authorization"], shop.headers[0]["x-api-key"]) == (
+        "Bearer tok-abc",
+        "hdr-xyz",
+    )
+    files = [path.read_bytes() for path in tmp_path.iterdir()]
+    everything = repr(
+        [answer.events, caught.value.body, misplaced.value.body, model.requests, files]
+    )
+    assert "whoami" in (tmp_path / "log").read_text()
+    assert [secret for secret in secrets if secret in everything] == []
+
+
+@pytest.fixture
+def audited(start, tmp_path):
+    def audited(**settings):
+        file = tmp_path / "audit.jsonl"
+        model, client = start(allow_mcp=["127.0.0.1"], audit={"file": str(file), **settings})
+        return model, client, lambda: [json.loads(line) for line in file.read_text().splitlines()]
+
+    return audited
+
+
+def test_the_audit_trail_has_each_call_and_no_content(audited, shop):
+    model, client, records = audited()
+    tools = [PROGRAMS, SET_LAMP, mcp(shop.url, allowed_callers=["direct", "programmatic"])]
+    model.replies(
+        [
+            call("mcp__shop__find", sku="private"),
+            program("await tools.mcp__shop__ship({order: 0})"),
+        ],
+        call("set_lamp", **LAMP),
+    )
+    first = client.ask(tools=tools)
+    find, ship = first.of_type("mcp_approval_request")
+
+    second = client.ask(
+        [decision(find, False), decision(ship)], tools=tools, previous_response_id=first.id
+    )
+
+    caller = first.of_type("program")[0].call_id
+    fields = ("response", "tool", "caller", "approval", "outcome")
+    assert [tuple(map(record.get, fields)) for record in records()] == [
+        (first.id, "find", "direct", "requested", "awaiting_approval"),
+        (first.id, "ship", caller, "requested", "awaiting_approval"),
+        (second.id, "find", "direct", "denied", "not_run"),
+        (second.id, "ship", caller, "approved", "error"),
+        (second.id, "set_lamp", "direct", "not_required", "sent_to_client"),
+    ]
+    assert records()[3]["duration_ms"] > 0
+    assert records()[3]["tenant"] == "default"
+    assert not any(word in repr(records()) for word in ("private", "no stock", "'den'", find.id))
+
+
+def test_the_operator_may_ask_for_content_except_of_unstored_responses(audited, shop):
+    model, client, records = audited(content=True)
+
+    for store in (True, False):
+        model.replies(call("mcp__shop__ship", order=7), "Done.")
+        client.ask(tools=[trusted(shop.url)], store=store)
+
+    assert [(one.get("arguments"), one.get("result")) for one in records()] == [
+        ('{"order": 7}', "shipped"),
+        (None, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"mcpServers": {"a": {"args": []}}}', "the server 'a'"),
+        ('{"mcpServers": {"a": {"command": "${NOT_SET_ANYWHERE}"}}}', "NOT_SET_ANYWHERE"),
+        ('{"a": {"command": "x"}}', "no key `mcpServers`"),
+        ('{"mcpServers": {},}', "trailing comma"),
+    ],
+)
+def test_a_mistake_in_the_servers_file_stops_the_start(tmp_path, content, message):
+    (tmp_path / "mcp.json").write_text(content)
+
+    ended = run("serve", "--mcp-servers", tmp_path / "mcp.json", "--store", tmp_path / "db")
+
+    assert ended.returncode == 1
+    assert message in ended.stderr
