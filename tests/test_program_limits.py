@@ -2,15 +2,18 @@
 
 import asyncio
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from support.processes import eventually, serve
 from support.sandboxes import BlockingSandbox, answer, is_running, new_job, workers_of
 from support.tools import PROGRAMS, for_programs, output, tool
 
-from callwright.config import MIB, Limits
+from callwright.config import MIB, Limits, cache_folder
 from callwright.errors import ApiError
+from callwright.sandbox.compiled import load_module
 from callwright.sandbox.messages import Entry
 from callwright.sandbox.pool import Sandbox
 from callwright.testing import program
@@ -29,6 +32,7 @@ def tight():
 @pytest.fixture
 def patient(upstream, tmp_path):
     """A server process whose programs may run for as long as a test needs."""
+    load_module(Limits().program_memory_bytes, str(cache_folder()))  # So that no worker compiles.
     model, url = upstream
     config = tmp_path / "callwright.toml"
     config.write_text("[limits]\nprogram_cpu_seconds = 120\n")
@@ -37,13 +41,12 @@ def patient(upstream, tmp_path):
 
 
 def busy_worker(pid, besides=()):
-    """Waits for a worker that has started and is running a program."""
+    """Waits for a worker that has used more CPU time than starting takes."""
 
     def find():
-        started = [one for one in workers_of(pid) if one not in besides and one.num_threads() > 1]
-        return next((one for one in started if one.cpu_percent(0.1) > 10), None)
+        return [one for one in workers_of(pid) if one not in besides and one.cpu_times().user > 1]
 
-    return eventually(find)
+    return eventually(find)[0]
 
 
 @pytest.mark.parametrize(
@@ -252,12 +255,13 @@ def test_a_busy_worker_ends_when_the_server_is_killed(patient):
     eventually(lambda: not is_running(worker))
 
 
-def test_a_worker_does_not_get_the_servers_secrets(monkeypatch):
+@pytest.mark.skipif(sys.platform != "linux", reason="Reads another process's resource limits.")
+def test_a_worker_has_no_secrets_and_no_right_to_open_anything(monkeypatch):
     monkeypatch.setenv("CALLWRIGHT_UPSTREAM_API_KEY", "secret")
     with BlockingSandbox() as sandbox:
         sandbox.run("1")
 
-        environments = [worker.environ() for worker in workers_of(os.getpid())]
+        worker = max(workers_of(os.getpid()), key=psutil.Process.create_time)
 
-    assert environments
-    assert not any("CALLWRIGHT_UPSTREAM_API_KEY" in one for one in environments)
+        assert "CALLWRIGHT_UPSTREAM_API_KEY" not in worker.environ()
+        assert worker.rlimit(psutil.RLIMIT_NOFILE) == worker.rlimit(psutil.RLIMIT_NPROC) == (0, 0)

@@ -1,0 +1,139 @@
+"""What programs cost: a warm resume, a wide round, a cold replay, and many paused at once.
+
+uv run python -m benchmarks.programs
+"""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from benchmarks.harness import Figure, Json, Server, report, resident_bytes, scripted_process
+from callwright.config import MIB, Limits
+from callwright.testing import ModelRequest, ScriptedModel, call, program
+from callwright.testing.model import Scripted
+
+PRICE = {
+    "type": "function",
+    "name": "price",
+    "parameters": {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]},
+}
+DIRECT = [PRICE]
+PROGRAMMATIC = [
+    {"type": "programmatic_tool_calling"},
+    PRICE | {"allowed_callers": ["programmatic"]},
+]
+QUESTION = [{"role": "user", "content": "What does it cost?"}]
+BATCH = 25  # Few enough that all stay warm.
+BATCHES = 80
+
+
+def play(model: ScriptedModel, opening: Scripted) -> None:
+    """The model answers a question with `opening`, and a tool's result with text."""
+
+    def reply(asked: ModelRequest) -> Scripted:
+        return "Done." if asked.messages[-1]["role"] == "tool" else opening
+
+    model.reset()
+    model.always(reply)
+
+
+def results_for(response: Json) -> list[Json]:
+    calls = [item for item in response["output"] if item["type"] == "function_call"]
+    return [
+        {"type": "function_call_output", "call_id": one["call_id"], "output": '{"euros":2}'}
+        for one in calls
+    ]
+
+
+def resume(server: Server, tools: list[Json], paused: Json) -> Json:
+    return server.respond(input=results_for(paused), tools=tools, previous_response_id=paused["id"])
+
+
+def result_of(response: Json) -> str:
+    ended = response["output"][0]
+    assert ended["status"] == "completed", ended
+    return ended["result"]
+
+
+def warm_resume(server: Server, model: ScriptedModel) -> Figure:
+    """Both requests bring one result and end with the model's answer, so the rest is the resume."""
+
+    def cost(tools: list[Json], opening: Scripted) -> float:
+        play(model, opening)
+        paused = [server.respond(input=QUESTION, tools=tools) for _ in range(BATCH)]
+        return server.cpu_of(lambda: [resume(server, tools, one) for one in paused])
+
+    direct_cost = partial(cost, DIRECT, call("price", id=1))
+    resumed_cost = partial(cost, PROGRAMMATIC, program("return await tools.price({id: 1})"))
+    _warm_up, *costs = [(direct_cost(), resumed_cost()) for _ in range(1 + BATCHES)]
+    direct, resumed = (sum(side) * 1000 / BATCH / BATCHES for side in zip(*costs, strict=True))
+    measured = f"{resumed - direct:.2f} ms ({resumed:.2f} against {direct:.2f})"
+    return Figure("CPU that a warm resume adds", measured, "under 1 ms", resumed - direct < 1)
+
+
+def wide_round(server: Server, model: ScriptedModel) -> Figure:
+    calls = "Array.from({length: 200}, (_, id) => tools.price({id}))"
+    play(model, program(f"return (await Promise.all({calls})).length"))
+    server.respond(input=QUESTION, tools=PROGRAMMATIC)  # Starts a worker.
+    started = time.perf_counter()
+    paused = server.respond(input=QUESTION, tools=PROGRAMMATIC)
+    elapsed = time.perf_counter() - started
+    assert result_of(resume(server, PROGRAMMATIC, paused)) == "200"
+    count = len(results_for(paused))
+    measured = f"{count}, in {elapsed * 1000:.0f} ms"
+    return Figure("Calls of a `Promise.all` in one response", measured, "all 200", count == 200)
+
+
+def cold_replay(server: Server, model: ScriptedModel) -> Figure:
+    """A program that has ended is not kept warm, so each repeat of its last request replays it."""
+
+    def cost(rounds: int, repeats: int) -> float:
+        step = "sum += (await tools.price({id})).euros"
+        play(model, program(f"let sum = 0; for (let id = 0; id < {rounds}; id++) {step}; sum"))
+        items = list(QUESTION)
+        send = partial(server.respond, input=items, tools=PROGRAMMATIC, store=False)
+        while results := results_for(response := send()):
+            items += response["output"] + results
+        assert result_of(send()) == str(2 * rounds)
+        return server.cpu_of(lambda: [send() for _ in range(repeats)]) * 1000 / repeats
+
+    short, long = cost(100, repeats=200), cost(1000, repeats=20)
+    measured = f"{long / short:.1f} times ({long:.0f} ms of CPU against {short:.1f})"
+    name = "Cold replay of 1,000 rounds against 100"
+    return Figure(name, measured, "at most 12 times", long <= 12 * short)
+
+
+def many_paused(server: Server, model: ScriptedModel) -> Figure:
+    """Each program holds a megabyte, so keeping them all would take 10 GB."""
+    code = "const held = new Uint8Array(2 ** 20).fill(1); await tools.price({id: 1}); held.length"
+
+    def ask(_: int) -> Json:
+        return server.respond(input=QUESTION, tools=PROGRAMMATIC)
+
+    with ThreadPoolExecutor(16) as clients:
+        play(model, program("1"))
+        list(clients.map(ask, range(200)))  # Starts every worker.
+        idle = resident_bytes(server.children())
+        play(model, program(code))
+        paused, peak = [], 0
+        for _ in range(50):
+            paused += clients.map(ask, range(200))
+            peak = max(peak, resident_bytes(server.children()))
+    for one in (paused[0], paused[-1]):
+        assert result_of(resume(server, PROGRAMMATIC, one)) == str(MIB)
+    bound = Limits().paused_programs_bytes
+    measured = f"{(peak - idle) / MIB:.0f} MiB, over {idle / MIB:.0f} when idle"
+    name = f"Workers' memory for {len(paused):,} paused programs"
+    return Figure(name, measured, f"at most {bound // MIB} MiB", peak - idle <= bound)
+
+
+def main() -> None:
+    figures = []
+    for measure in (warm_resume, wide_round, cold_replay, many_paused):
+        with scripted_process() as (server, model):
+            figures.append(measure(server, model))
+    report(figures)
+
+
+if __name__ == "__main__":
+    main()
