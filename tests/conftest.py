@@ -9,6 +9,7 @@ from callwright.testing import ScriptedModel, scripted_server
 pytest.register_assert_rewrite("support")
 
 from support.client import Client  # noqa: E402
+from support.wire import tapped  # noqa: E402, F401
 
 settings.register_profile(
     "seeded",

@@ -2,11 +2,12 @@
 
 import json
 
-import pydantic
-from openai.types.responses import Response, ResponseStreamEvent
+from openai.types.responses import Response
 
-_EVENT = pydantic.TypeAdapter(ResponseStreamEvent)
-_TERMINAL = ("response.completed", "response.incomplete", "response.failed")
+from support.wire import check_event, events_in, with_known_code
+
+_PAYLOADS = ("text", "refusal", "arguments", "input")
+TERMINAL = ("response.completed", "response.incomplete", "response.failed")
 
 
 class Answer:
@@ -15,7 +16,7 @@ class Answer:
     def __init__(self, fields, events=()):
         self.fields = fields
         self.events = list(events)
-        self.response = Response.model_validate(_with_known_code(fields))
+        self.response = Response.model_validate(with_known_code(fields))
 
     def __getattr__(self, name):
         return getattr(self.response, name)
@@ -64,30 +65,16 @@ class Client:
             return answer_from(events_in(reply.read()))
 
 
-def events_in(stream):
-    events = []
-    for frame in stream.split(b"\n\n")[:-1]:
-        name, data = frame.split(b"\n")
-        events.append(json.loads(data.removeprefix(b"data: ")))
-        assert name.decode() == f"event: {events[-1]['type']}"
-    return events
-
-
 def answer_from(events):
     """Checks what holds for every stream, and returns its final response."""
     assert [event["sequence_number"] for event in events] == list(range(len(events)))
     assert events[0]["type"] == "response.created"
-    assert [event["type"] in _TERMINAL for event in events].index(True) == len(events) - 1
+    assert [event["type"] in TERMINAL for event in events].index(True) == len(events) - 1
     final = events[-1]["response"]
     added, parts, done, texts = {}, set(), [], {}
     for event in events:
         kind = event["type"]
-        checked = (
-            event | {"response": _with_known_code(event["response"])}
-            if "response" in event
-            else event
-        )
-        _EVENT.validate_python(checked)
+        check_event(event)
         if kind == "response.output_item.added":
             assert event["output_index"] == len(added)
             added[event["output_index"]] = event["item"]["id"]
@@ -96,21 +83,14 @@ def answer_from(events):
             done.append(event["item"])
         elif "item_id" in event:
             assert added[event["output_index"]] == event["item_id"]
-            place = (event["item_id"], event.get("content_index"))
-            if kind == "response.content_part.added":
+            place = (event["item_id"], event.get("content_index", event.get("summary_index")))
+            if kind.endswith("_part.added"):
                 parts.add(place)
             assert place[1] is None or place in parts
             if kind.endswith(".delta"):
                 texts[place] = texts.get(place, "") + event["delta"]
-            elif whole := [event[key] for key in ("text", "refusal", "arguments") if key in event]:
+            elif whole := [event[key] for key in _PAYLOADS if key in event]:
                 assert whole == [texts[place]]
     assert done == final["output"]
     assert len(done) == len(added)
     return Answer(final, events)
-
-
-def _with_known_code(response):
-    """The SDK's type lists fewer error codes than OpenAI itself sends."""
-    if not response["error"]:
-        return response
-    return response | {"error": response["error"] | {"code": "server_error"}}

@@ -3,6 +3,9 @@
 import json
 import urllib.error
 import urllib.request
+from urllib.parse import urlsplit
+
+from support.wire import check_body
 
 
 def request(url, body=None, headers=None, method=None):
@@ -12,7 +15,9 @@ def request(url, body=None, headers=None, method=None):
         with urllib.request.urlopen(
             urllib.request.Request(url, data, headers or {}, method=method)
         ) as reply:
-            return reply.status, json.load(reply)
+            status, answer = reply.status, json.load(reply)
     except urllib.error.HTTPError as error:
         with error:
-            return error.status, json.load(error)
+            status, answer = error.status, json.load(error)
+    check_body(urlsplit(url).path, answer)
+    return status, answer

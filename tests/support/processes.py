@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from openai import OpenAI
 
 from support.client import Client
+from support.wire import checking_http_client
 
 CALLWRIGHT = [sys.executable, "-m", "callwright"]
 
@@ -35,7 +36,8 @@ def serve(*flags, env=None, stderr=None, api_key="unused"):
     ) as process:
         try:
             base_url = re.search(r"http://\S+", process.stdout.readline())[0]
-            with OpenAI(base_url=base_url, api_key=api_key, max_retries=0) as sdk:
+            options = {"max_retries": 0, "http_client": checking_http_client()}
+            with OpenAI(base_url=base_url, api_key=api_key, **options) as sdk:
                 yield Served(process, base_url, Client(sdk))
         finally:
             process.terminate()
