@@ -1,4 +1,4 @@
-"""What happened in a response and when: its model turns and its calls."""
+"""What happened in a response and when: its model turns, its programs and its calls."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from callwright.errors import excerpt
+from callwright.protocol.items import Message, text_of
 from callwright.protocol.writer import EventWriter
 
 Approval = Literal["not_required", "requested", "approved", "denied"]
@@ -28,6 +30,7 @@ class CallRecord(Span):
     server: str | None = None
     program: str | None = None  # The call id of the program that made it.
     approval: Approval = "not_required"
+    item: str | None = None  # The id of the item of a call that Callwright ran.
 
 
 class TurnRecord(Span):
@@ -41,6 +44,26 @@ class TurnRecord(Span):
 class Timeline(Span):
     turns: list[TurnRecord] = []
     calls: list[CallRecord] = []
+    program_seconds: dict[str, float] = {}  # In the sandbox, by the program's call id.
+    # So that a list of responses can be read without their items:
+    question: str = ""
+    follows: str | None = None  # The response that this one continues.
+
+    def describe(self, history: Sequence[object], follows: str | None) -> None:
+        self.follows = follows
+        for item in reversed(history):
+            if isinstance(item, Message) and item.role == "user":
+                self.question = excerpt(text_of(item.content), 200)
+                return
+
+    @contextmanager
+    def program(self, call_id: str) -> Iterator[None]:
+        span = Span()
+        try:
+            yield
+        finally:
+            span.end()
+            self.program_seconds[call_id] = self.program_seconds.get(call_id, 0) + span.seconds
 
     @contextmanager
     def turn(self, writer: EventWriter) -> Iterator[TurnRecord]:

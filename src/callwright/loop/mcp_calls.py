@@ -78,6 +78,7 @@ class RunningCall:
             self._is_announced = True
             record, writer = self._record, self._context.writer
             self._item.id = writer.next_id(McpCall, f"_{record.call_id}" if record.program else "")
+            record.item = self._item.id
             writer.begin(self._item)
 
     def _finish(self) -> None:

@@ -66,7 +66,8 @@ async def _advance(context: Context, program: OpenProgram, dispatcher: Dispatche
     """Runs a program until it ends, or waits for the client."""
     program_id = program.item.call_id
     while not program.is_waiting:
-        step = await programs.advance(context, program)
+        with context.timeline.program(program_id):
+            step = await programs.advance(context, program)
         if not isinstance(step, ProgramOutput) and not dispatcher.may_run(step.values()):
             step = programs.failed(program, "Error: the request's max_tool_calls is reached.")
         if isinstance(step, ProgramOutput):

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from callwright.errors import ApiError, InvalidRequest
 from callwright.loop.context import Context
+from callwright.protocol.ids import response_id_in
 from callwright.protocol.items import Item
 from callwright.protocol.paging import spell_out
 from callwright.runs.keeper import LeaseKeeper
@@ -27,6 +28,9 @@ class Record:
         self._lock = asyncio.Lock()
         self._items_saved = 0
         self.has_lease = False
+        writers = (response_id_in(item.id) for item in reversed(inputs) if item.id)
+        follows = origin.previous_id or next(filter(None, writers), None)
+        context.timeline.describe(context.transcript.visible, follows)
 
     async def open(self) -> None:
         response, store, conversation_id = self._response, self._store, self._origin.conversation_id

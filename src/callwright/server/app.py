@@ -14,7 +14,7 @@ from callwright.errors import InvalidRequest, NotFound, SetupError, excerpt
 from callwright.grant import Grant
 from callwright.runs.intake import Runs
 from callwright.runs.run import as_api_error
-from callwright.server import access
+from callwright.server import access, inspector
 from callwright.server.conversations import ConversationRoutes
 from callwright.server.models import ModelRoutes
 from callwright.server.replies import error_reply, json_reply
@@ -93,6 +93,10 @@ def _application(runs: Runs) -> web.Application:
     for prefix in _PREFIXES:
         for method, path, handler in [*routes, ("GET", "/responses", open_socket)]:
             app.router.add_route(method, prefix + path, _guarded(handler))
+    for path, handler in inspector.data_routes(services.store):
+        app.router.add_get(path, _guarded(handler))
+    for path in inspector.OPEN_PATHS:
+        app.router.add_get(path, inspector.static_file)
     app.router.add_get("/health", _health)
     app.router.add_route("*", "/{path:.*}", _guarded(_unknown_route))
     return app
