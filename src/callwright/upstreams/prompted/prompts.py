@@ -126,7 +126,8 @@ def to_program(turn: Turn) -> Turn:
     for item in turn.history:
         if isinstance(item, Message):
             label = "Task" if item.role == "user" else item.role.capitalize()
-            history.append(Message(role="user", content=f"{label}: {text_of(item.content)}"))
+            said = InputText(f"{label}: {text_of(item.content)}")
+            history.append(Message(role="user", content=[said, *images_of(item.content)]))
         elif isinstance(item, FunctionCallOutput):
             call = calls[item.call_id]
             if call.name == RUN_PROGRAM and item.status == "incomplete":
@@ -172,6 +173,7 @@ def _step(
         history
         and isinstance(first := history[0], Message)
         and first.role in ("system", "developer")
+        and not images_of(first.content)
     ):
         system.append(text_of(first.content))
         history = history[1:]
