@@ -116,10 +116,10 @@ class _Renderer:
         self.messages.append(message)
         if reply.signature:
             message |= reply.signature.message
-        if not reply.calls:
-            return
         if self._profile.reasoning_field != "none" and any(reply.thoughts):
             message[self._profile.reasoning_field] = "".join(reply.thoughts)
+        if not reply.calls:
+            return
         message["tool_calls"] = calls = [self._call(call) for call in reply.calls]
         calls[0] |= (reply.signature and reply.signature.call) or self._profile.unsigned_call
         images: list[InputImage] = []
