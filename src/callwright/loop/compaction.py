@@ -1,6 +1,7 @@
 """Compaction: the model sums up the history, and from then on reads the summary in its place."""
 
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from itertools import chain
 
 from callwright.errors import InvalidModelOutput, InvalidRequest
 from callwright.loop.context import Context
@@ -10,7 +11,16 @@ from callwright.transcript.history import history_for_model
 from callwright.transcript.pending import ToolNews
 from callwright.transcript.summaries import Summary, kept_verbatim
 from callwright.transcript.window import estimated_tokens, exchanges, is_overflow
-from callwright.upstreams.interface import Budget, Finish, HistoryItem, Sampling, Text, Turn
+from callwright.upstreams.interface import (
+    Budget,
+    BudgetSpent,
+    Call,
+    Finish,
+    HistoryItem,
+    Sampling,
+    Text,
+    Turn,
+)
 
 _DEFAULT_THRESHOLD = 100_000
 _SUMMARISE = (
@@ -19,6 +29,7 @@ _SUMMARISE = (
     "made and what came of them, and what is left to do. Keep names, ids, paths and numbers exact. "
     "Write only the summary."
 )
+_IN_WORDS = "No tool is available now. Answer in words."
 
 
 def is_due(request: Request, history: list[HistoryItem]) -> bool:
@@ -35,31 +46,28 @@ async def compact(context: Context) -> None:
         message = "A paused program or an approved call must finish before a compaction."
         raise InvalidRequest(message, param="input")
     history = history_for_model(transcript.visible, context.catalog, context.seal)
-    summary = Summary(await _summarise(context, history), kept_verbatim(history))
+    summary = Summary(await _summarise(context, exchanges(history)), kept_verbatim(history))
     context.writer.add(Compaction(summary.sealed(context.seal)))
 
 
 def items_to_keep(items: list[Item]) -> list[Item]:
-    """What a client sends before the compaction item: the kept messages, and what adds tools."""
-    messages = {
-        id(one) for one in kept_verbatim([one for one in items if isinstance(one, Message)])
-    }
-    return [
-        one for one in items if id(one) in messages or isinstance(one, ToolNews | ToolSearchCall)
-    ]
+    """What a client must send before the compaction item, because it adds tools."""
+    return [one for one in items if isinstance(one, ToolNews | ToolSearchCall)]
 
 
-async def _summarise(context: Context, history: list[HistoryItem]) -> str:
+async def _summarise(
+    context: Context, parts: list[list[HistoryItem]], earlier: str | None = None
+) -> str:
     """A history that the model cannot read at once is summed up in halves."""
+    opening = [Summary(earlier, []).as_message()] if earlier else []
     try:
-        return await _ask(context, history)
+        return await _ask(context, [*opening, *chain.from_iterable(parts)])
     except InvalidRequest as error:
-        parts = exchanges(history)
-        if not is_overflow(error) or len(parts) < 3:
+        if not is_overflow(error) or len(parts) < 2:
             raise
-    middle = sum(map(len, parts[: (len(parts) + 1) // 2]))
-    earlier = Summary(await _summarise(context, history[:middle]), [])
-    return await _summarise(context, [earlier.as_message(), *history[middle:]])
+    middle = len(parts) // 2
+    earlier = await _summarise(context, parts[:middle], earlier)
+    return await _summarise(context, parts[middle:], earlier)
 
 
 async def _ask(context: Context, history: list[HistoryItem]) -> str:
@@ -70,16 +78,23 @@ async def _ask(context: Context, history: list[HistoryItem]) -> str:
         sampling=Sampling(),
         budget=Budget(),
     )
-    pieces, reason = [], None
-    with context.timeline.turn(context.writer):
-        async with aclosing(context.route.upstream.generate(turn)) as batches:
-            for delta in [delta async for batch in batches for delta in batch]:
-                if isinstance(delta, Finish):
-                    context.writer.usage.add(delta.usage)
-                    reason = delta.reason
-                elif isinstance(delta, Text) and delta.channel == "output_text":
-                    pieces.append(delta.text)
-    text = "".join(pieces).strip()
-    if not text or reason != "stop":
-        raise InvalidModelOutput("The model did not finish a summary, so nothing was compacted.")
-    return text
+    with context.timeline.turn(context.writer), suppress(BudgetSpent):
+        while True:  # A model that is used to calling tools may try one more, and say nothing.
+            if text := await _listen(context, turn):
+                return text
+            turn.corrections = [Message("user", _IN_WORDS)]
+    raise InvalidModelOutput("The model wrote no summary, so nothing was compacted.")
+
+
+async def _listen(context: Context, turn: Turn) -> str:
+    async with aclosing(context.route.upstream.generate(turn)) as batches:
+        *said, finish = [delta async for batch in batches for delta in batch]
+    assert isinstance(finish, Finish)
+    context.writer.usage.add(finish.usage)
+    if finish.reason == "length":
+        message = "The model had no room left to finish a summary, so nothing was compacted."
+        raise InvalidRequest(message, param="input", code="context_length_exceeded")
+    if finish.reason != "stop" or any(isinstance(delta, Call) for delta in said):
+        return ""
+    texts = (one for one in said if isinstance(one, Text) and one.channel == "output_text")
+    return "".join(one.text for one in texts).strip()

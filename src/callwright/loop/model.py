@@ -7,7 +7,7 @@ from callwright.protocol.items import Reasoning
 from callwright.protocol.request import JsonSchemaFormat, Request
 from callwright.schema.declarations import literal
 from callwright.tools.offer import Offer
-from callwright.transcript.history import history_for_model, seal_thought
+from callwright.transcript.history import history_for_model, seal_thought, without_earlier_thoughts
 from callwright.transcript.window import is_overflow, truncated
 from callwright.turns import ModelTurn, Outcome
 from callwright.upstreams.interface import (
@@ -89,7 +89,10 @@ class Model:
 
     def _history(self) -> list[HistoryItem]:
         context = self._context
-        return history_for_model(context.transcript.visible, context.catalog, context.seal)
+        history = history_for_model(context.transcript.visible, context.catalog, context.seal)
+        options = context.request.reasoning
+        forgets = options and options.context == "current_turn"
+        return without_earlier_thoughts(history) if forgets else history
 
     def _turn(self, offer: Offer, history: list[HistoryItem], budget: Budget) -> Turn:
         request, catalog = self._context.request, self._context.catalog

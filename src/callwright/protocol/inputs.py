@@ -7,6 +7,7 @@ from callwright.errors import InvalidRequest
 from callwright.protocol.decoding import DECODE_FAULTS, decode, explain
 from callwright.protocol.items import (
     AdditionalTools,
+    CompactionTrigger,
     CustomToolCallOutput,
     FunctionCallOutput,
     InputFile,
@@ -23,7 +24,8 @@ class ItemReference(Tagged, tag="item_reference"):
     id: str
 
 
-class _Untyped(Struct):
+class _Head(Struct):
+    type: str | None = None
     id: str | None = None
     role: str | None = None
     content: Raw = Raw()
@@ -36,15 +38,15 @@ class _Credentials(Struct):
 
 _ITEM = msgspec.json.Decoder[Item | ItemReference](Item | ItemReference)
 _MESSAGE = msgspec.json.Decoder(Message)
-_UNTYPED = msgspec.json.Decoder(_Untyped)
+_HEAD = msgspec.json.Decoder(_Head)
 _TOOLS = msgspec.json.Decoder(list[_Credentials])
 
 
 def decode_input(source: str | list[Raw] | None, at: str = "input") -> list[Item | ItemReference]:
     if isinstance(source, str):
         return [Message(role="user", content=source)]
-    items = []
-    for index, raw in enumerate(source or ()):
+    items, given = [], source or []
+    for index, raw in enumerate(given):
         try:
             item = _ITEM.decode(raw)
         except DECODE_FAULTS as fault:
@@ -57,20 +59,20 @@ def decode_input(source: str | list[Raw] | None, at: str = "input") -> list[Item
                 _check_parts(item.output, f"{at}[{index}].output", role="tool")
         elif isinstance(item, AdditionalTools | ToolSearchOutput):
             _refuse_credentials(item.tools, f"{at}[{index}].tools")
+        elif isinstance(item, CompactionTrigger) and (at, index + 1) != ("input", len(given)):
+            message = "A compaction trigger can only be the last item of a response's input."
+            raise InvalidRequest(message, param=f"{at}[{index}]")
         items.append(item)
     return items
 
 
 def _without_type(raw: Raw, fault: Exception, at: str) -> Message | ItemReference:
-    try:
-        if str(fault) == "Object missing required field `type`":
-            return _MESSAGE.decode(raw)
-    except DECODE_FAULTS as other:
-        fault = other
-        untyped = decode(_UNTYPED, raw, at)
-        if untyped.id and not untyped.role and not untyped.content:
-            return ItemReference(untyped.id)
-    raise explain(fault, at) from None
+    head = decode(_HEAD, raw, at)
+    if head.type is not None:
+        raise explain(fault, at) from None
+    if head.id and not head.role and not head.content:
+        return ItemReference(head.id)
+    return decode(_MESSAGE, raw, at)
 
 
 def _check_parts(parts: list[Part], at: str, *, role: str) -> None:

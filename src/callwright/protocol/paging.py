@@ -6,7 +6,23 @@ from msgspec import Meta, Struct
 
 from callwright.errors import InvalidRequest, excerpt
 from callwright.protocol.ids import item_id
-from callwright.protocol.items import InputText, Item, Message, OutputText, ToolCall, ToolOutput
+from callwright.protocol.items import (
+    CustomToolCallOutput,
+    FunctionCallOutput,
+    InputFile,
+    InputImage,
+    InputText,
+    Item,
+    Message,
+    OutputText,
+    Part,
+    Refusal,
+    ToolCall,
+    ToolOutput,
+    text_of,
+)
+
+_Result = FunctionCallOutput | CustomToolCallOutput
 
 
 class PageQuery(Struct):
@@ -17,8 +33,8 @@ class PageQuery(Struct):
 
 class Page(Struct):
     data: list[Item]
-    first_id: str | None
-    last_id: str | None
+    first_id: str  # Both are empty on an empty page, since the SDK's type has no null here.
+    last_id: str
     has_more: bool
     object: str = "list"
 
@@ -36,7 +52,7 @@ def page_of(items: list[Item], query: PageQuery) -> Page:
 def first_page(items: list[Item], limit: int) -> Page:
     data = items[:limit]
     first, last = (data[0].id, data[-1].id) if data else (None, None)
-    return Page(data, first, last, has_more=len(items) > limit)
+    return Page(data, first or "", last or "", has_more=len(items) > limit)
 
 
 def not_in_list(after: str) -> InvalidRequest:
@@ -50,7 +66,20 @@ def spell_out(inputs: list[Item], response_id: str) -> list[Item]:
         item.id = item.id or item_id(item.id_prefix, response_id, f"i{index}")
         if isinstance(item, Message | ToolCall | ToolOutput):
             item.status = item.status or "completed"
-        if isinstance(item, Message) and isinstance(item.content, str):
-            part = OutputText if item.role == "assistant" else InputText
-            item.content = [part(item.content)]
+        if isinstance(item, Message):
+            given = [InputText(item.content)] if isinstance(item.content, str) else item.content
+            item.content = [_as_listed(part, item.role) for part in given]
+        elif isinstance(item, _Result) and not isinstance(item.output, str):
+            item.output = [_as_listed(part, "tool") for part in item.output]
     return inputs
+
+
+def _as_listed(part: Part, role: str) -> Part:
+    """Clients mix up the parts of input and of output, and leave nulls in them."""
+    if isinstance(part, InputImage):
+        return InputImage(part.image_url, part.detail or "auto")
+    if role != "assistant":
+        return part if isinstance(part, InputText | InputFile) else InputText(text_of([part]))
+    if isinstance(part, OutputText):
+        return OutputText(part.text, part.annotations or [], part.logprobs or [])
+    return part if isinstance(part, Refusal) else OutputText(part.text)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Raw, Struct
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from callwright.errors import InvalidRequest, unsupported
 from callwright.protocol.decoding import decode
@@ -15,6 +15,7 @@ Metadata = Annotated[
     Meta(max_length=16),
 ]
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
+SummaryStyle = Literal["auto", "concise", "detailed"]
 
 
 class JsonObjectFormat(Tagged, tag="json_object"):
@@ -33,12 +34,19 @@ JsonFormat = JsonObjectFormat | JsonSchemaFormat
 
 class TextOptions(Struct, omit_defaults=True):
     format: FreeText | JsonFormat | None = None
-    verbosity: str | None = None
+    verbosity: Literal["low", "medium", "high"] | None = None
 
 
 class ReasoningOptions(Struct):
-    effort: str | None = None
-    summary: str | None = None
+    effort: str | None = None  # Which ones there are is for the model's server to say.
+    summary: SummaryStyle | None = None
+    generate_summary: SummaryStyle | UnsetType | None = UNSET
+    context: Literal["auto", "current_turn", "all_turns"] | UnsetType | None = UNSET
+    mode: str | UnsetType | None = UNSET
+    experimental: dict[str, Any] | UnsetType | None = UNSET
+
+    def __post_init__(self) -> None:
+        self.summary = self.summary or self.generate_summary or None
 
 
 class ConversationReference(Struct):
@@ -116,6 +124,10 @@ def decode_request(body: bytes) -> Request:
         raise unsupported("stored prompts", "prompt")
     if request.prompt_cache_options and request.prompt_cache_options.prewarm:
         raise unsupported("prewarming a prompt cache", "prompt_cache_options.prewarm")
+    if request.reasoning and request.reasoning.mode not in (UNSET, None, "standard"):
+        raise unsupported("reasoning modes other than 'standard'", "reasoning.mode")
+    if request.reasoning and request.reasoning.experimental:
+        raise unsupported("persistent reasoning", "reasoning.experimental")
     if request.conversation and request.previous_response_id:
         message = "Give either 'conversation' or 'previous_response_id', not both."
         raise InvalidRequest(message, param="conversation", code="mutually_exclusive_parameters")

@@ -27,6 +27,7 @@ from callwright.protocol.items import (
     ReasoningText,
     Refusal,
     Status,
+    SummaryText,
 )
 from callwright.protocol.response import (
     IncompleteDetails,
@@ -42,14 +43,22 @@ Event = tuple[str, bytes]  # Its type, and its JSON.
 
 class _PartShape(NamedTuple):
     build: Callable[..., Any]
-    text_field: str
+    text_events: str
+    text_field: str = "text"
+    part_events: str = "content_part"
+    listed_in: str = "content"
 
 
 _PARTS: dict[Channel, _PartShape] = {
-    "output_text": _PartShape(OutputText, "text"),
-    "refusal": _PartShape(Refusal, "refusal"),
-    "reasoning_text": _PartShape(ReasoningText, "text"),
+    "output_text": _PartShape(OutputText, "output_text"),
+    "refusal": _PartShape(Refusal, "refusal", "refusal"),
+    "reasoning_text": _PartShape(ReasoningText, "reasoning_text"),
 }
+# A client that asks for a summary shows only that, so the reasoning itself stands in for one.
+_SUMMARY = _PartShape(
+    SummaryText, "reasoning_summary_text", "text", "reasoning_summary_part", "summary"
+)
+_PARTS_WITH_SUMMARY: dict[Channel, _PartShape] = _PARTS | {"reasoning_text": _SUMMARY}
 
 # For an item that is known whole: the field that is announced empty, and the events that fill it.
 _PAYLOADS: dict[type[Item], tuple[str, str | None]] = {
@@ -80,6 +89,7 @@ class EventWriter:
         self._seal_reasoning = seal_reasoning
         self.sequence = 0
         self._open: Message | Reasoning | None = None
+        self._shapes = _PARTS_WITH_SUMMARY if response.reasoning.summary else _PARTS
         self._parts: list[Any] = []
         self._channel: Channel | None = None
         self._pieces: list[str] = []
@@ -110,7 +120,8 @@ class EventWriter:
         self._pieces.append(text)
         self._logprobs += logprobs or ()
         extra = {"logprobs": logprobs or ()} if channel == "output_text" else {}
-        self._emit(f"response.{channel}.delta", delta=text, **self._place, **extra)
+        events = self._shapes[channel].text_events
+        self._emit(f"response.{events}.delta", delta=text, **self._place, **extra)
 
     def add(self, item: Item) -> None:
         """Adds an item that is already whole."""
@@ -146,11 +157,13 @@ class EventWriter:
         if item is None:
             return
         self._close_part()
-        item.content, self._parts = self._parts, []
+        parts, self._parts = self._parts, []
         if isinstance(item, Message):
-            item.status = status
-        elif self._seal_reasoning:
-            item.encrypted_content = self._seal_reasoning(item.content[0].text)
+            item.content, item.status = parts, status
+        else:
+            setattr(item, self._shapes["reasoning_text"].listed_in, parts)
+            if self._seal_reasoning:
+                item.encrypted_content = self._seal_reasoning(parts[0].text)
         self._done(item)
 
     def conclude(
@@ -183,19 +196,19 @@ class EventWriter:
             else:
                 self._open = Message("assistant", [], "in_progress", id=self.next_id(Message))
             self._announce(self._open, {})
-        self._channel = channel
-        self._place["content_index"] = len(self._parts)
-        self._emit("response.content_part.added", part=_PARTS[channel].build(""), **self._place)
+        self._channel, shape = channel, self._shapes[channel]
+        self._place[f"{shape.listed_in}_index"] = len(self._parts)
+        self._emit(f"response.{shape.part_events}.added", part=shape.build(""), **self._place)
 
     def _close_part(self) -> None:
         assert self._channel
-        shape = _PARTS[self._channel]
+        shape = self._shapes[self._channel]
         text = "".join(self._pieces)
         extra = {"logprobs": self._logprobs} if self._channel == "output_text" else {}
         self._parts.append(shape.build(text, **extra))
-        done = f"response.{self._channel}.done"
+        done = f"response.{shape.text_events}.done"
         self._emit(done, **{shape.text_field: text}, **self._place, **extra)
-        self._emit("response.content_part.done", part=self._parts[-1], **self._place)
+        self._emit(f"response.{shape.part_events}.done", part=self._parts[-1], **self._place)
         self._channel, self._pieces, self._logprobs = None, [], []
 
     def _announce(self, item: Item, blank: dict[str, object]) -> None:

@@ -50,6 +50,9 @@ class Runs:
         grant.require_model(request.model)
         declared = services.catalogs.toolset(request.tools)
         inputs = await resolved(services.store, tenant, decode_input(request.input))
+        if inputs and isinstance(inputs[-1], CompactionTrigger):
+            inputs.pop()  # It is a request, and no part of the history.
+            job = job or compaction.compact
         if unstored and request.previous_response_id in unstored:
             origin, given = Origin(), unstored[request.previous_response_id] + inputs
             inputs = given
@@ -79,9 +82,8 @@ class Runs:
             services, request, tenant, seal, route, declared, servers, schema, transcript, writer
         )
         check(context)
-        is_trigger = bool(inputs) and isinstance(inputs[-1], CompactionTrigger)
         record = Record(context, origin, inputs, self._keeper) if response.store else None
-        return Run(context, job or (compaction.compact if is_trigger else respond), given, record)
+        return Run(context, job or respond, given, record)
 
     async def _earlier(self, request: Request, tenant: str) -> tuple[Origin, list[Item]]:
         store = self.services.store
@@ -89,7 +91,7 @@ class Runs:
             return Origin(previous_id), await store.responses.history(tenant, previous_id)
         if conversation_id := request.conversation_id:
             _, size, is_in_use = await store.conversations.state(tenant, conversation_id)
-            if is_in_use:
+            if is_in_use and request.store is not False:
                 raise conversation_locked()
             items = await store.conversations.items(conversation_id, size)
             return Origin(None, conversation_id, size), items

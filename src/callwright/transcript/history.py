@@ -1,6 +1,6 @@
 """Shows a transcript as a model knows it: tools under their aliases, and what was sealed opened."""
 
-from callwright.protocol.items import Compaction, FunctionCall, Reasoning
+from callwright.protocol.items import Compaction, FunctionCall, Message, Reasoning
 from callwright.seal import Seal
 from callwright.tools.catalog import Catalog
 from callwright.transcript.pending import Visible
@@ -23,6 +23,13 @@ def history_for_model(items: list[Visible], catalog: Catalog, seal: Seal) -> lis
         else:
             history.append(item)
     return history
+
+
+def without_earlier_thoughts(history: list[HistoryItem]) -> list[HistoryItem]:
+    """Leaves only the reasoning since the user last spoke."""
+    said = (at for at, one in enumerate(history) if isinstance(one, Message) and one.role == "user")
+    start = max(said, default=0)
+    return [one for at, one in enumerate(history) if at >= start or not isinstance(one, Thought)]
 
 
 def seal_thought(thought: Thought, seal: Seal) -> str:

@@ -1,0 +1,242 @@
+"""Images, files, reasoning and log probabilities, on their way to the model and back."""
+
+import base64
+
+import openai
+import pytest
+from support.chunks import delta, fragment, whole_stream
+from support.tools import LAMP, LAMP_JSON, PROGRAMS, SET_LAMP, TOOLS, for_programs, output, user
+
+from callwright.testing import call, reasoning
+
+PICTURE = "data:image/png;base64,iVBORw0KGgo="
+IMAGE = {"type": "input_image", "image_url": PICTURE}
+
+
+def text(words):
+    return {"type": "input_text", "text": words}
+
+
+def file(content, prefix="data:text/plain;base64,"):
+    encoded = prefix + base64.b64encode(content).decode()
+    return {"type": "input_file", "filename": "notes.txt", "file_data": encoded}
+
+
+def calls_with_results(*results):
+    named = {"type": "function_call", "name": "look", "arguments": "{}"}
+    return [
+        user("Look."),
+        *(named | {"call_id": f"c{at}"} for at in range(len(results))),
+        *(
+            {"type": "function_call_output", "call_id": f"c{at}", "output": result}
+            for at, result in enumerate(results)
+        ),
+    ]
+
+
+def test_an_image_keeps_its_place_and_its_url_is_not_fetched(client, model, shop):
+    model.replies("Two cats.")
+
+    client.ask([user([IMAGE, text("And:"), IMAGE | {"image_url": shop.url, "detail": "low"}])])
+
+    assert model.requests[0].messages[0]["content"] == [
+        {"type": "image_url", "image_url": {"url": PICTURE}},
+        {"type": "text", "text": "And:"},
+        {"type": "image_url", "image_url": {"url": shop.url, "detail": "low"}},
+    ]
+    assert shop.headers == []
+
+
+def test_a_tools_image_follows_all_the_results(plain, model):
+    model.replies("A cat.")
+
+    plain.ask(calls_with_results([text("Taken."), IMAGE], [file(b"Two lines\nof text")]))
+
+    first, second, shown = model.requests[0].messages[2:]
+    assert (first["role"], first["content"]) == ("tool", "Taken.")
+    assert "Two lines\nof text" in second["content"]
+    assert shown == user([{"type": "image_url", "image_url": {"url": PICTURE}}])
+
+
+@pytest.mark.parametrize("native_tools", [True, False])
+@pytest.mark.parametrize("tools", [TOOLS, [PROGRAMS, for_programs(SET_LAMP)]])
+def test_a_model_without_sight_refuses_every_image(start, native_tools, tools):
+    overrides = {"images": False, "native_tools": native_tools}
+    model, client = start(upstream={"overrides": overrides}, stream=True)
+
+    for items in (
+        [user([IMAGE])],
+        [user([IMAGE]) | {"role": "developer"}],
+        calls_with_results([IMAGE]),
+    ):
+        with pytest.raises(openai.BadRequestError, match="cannot read images"):
+            client.ask(items, tools=tools)
+    assert not model.requests
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        file("Grüße".encode()),
+        file("Grüße".encode("utf-8-sig"), prefix=""),
+        file("Grüße".encode(), prefix="data:text/csv;charset=utf-8;base64,\n"),
+    ],
+)
+def test_a_text_file_is_read_out(plain, model, given):
+    model.replies("Greetings.")
+
+    plain.ask([user([given, text("Translate.")])])
+
+    assert model.requests[0].last_message == "[File: notes.txt]\nGrüße\n[End of file]\nTranslate."
+
+
+@pytest.mark.parametrize(
+    ("part", "mention"),
+    [
+        (file(b"%PDF-1.7\n"), "text file"),
+        (file(b"PK\3\4\0\0"), "text file"),
+        (file("Grüße".encode("utf-16")), "UTF-8"),
+        ({"type": "input_file", "file_data": "not base64!"}, "base64"),
+        ({"type": "input_file", "file_url": "http://127.0.0.1/a.txt"}, "fetches no URL"),
+        ({"type": "input_file", "file_id": "file-1"}, "stores no files"),
+        ({"type": "input_image", "file_id": "file-1"}, "image_url"),
+        ({"type": "input_image", "image_url": "file:///tmp/cat.png"}, "image_url"),
+        ({"type": "input_audio", "input_audio": {"data": "", "format": "wav"}}, "input_audio"),
+    ],
+)
+def test_what_no_model_can_be_shown_is_refused_wherever_it_stands(plain, model, part, mention):
+    for items, place in (
+        ([user([text("Hi"), part])], "input[0].content[1]"),
+        (calls_with_results([part]), "input[2].output[0]"),
+    ):
+        with pytest.raises(openai.BadRequestError, match=mention) as refused:
+            plain.ask(items)
+        assert refused.value.param.startswith(place)
+    assert not model.requests
+
+
+@pytest.mark.parametrize("summary", [None, "auto"])
+@pytest.mark.parametrize("carried", ["by id", "whole", "sealed only"])
+def test_reasoning_comes_back_to_the_model(client, model, carried, summary):
+    model.replies([reasoning("The den, then."), call("set_lamp", **LAMP)], "Done.")
+    first = client.ask(tools=TOOLS, store=carried == "by id", reasoning={"summary": summary})
+    thought, made = first.items
+    result = output(first.made[0], "ok")
+
+    if carried == "by id":
+        client.ask([result], previous_response_id=first.id)
+    else:
+        sealed = {
+            "type": "reasoning",
+            "summary": [],
+            "encrypted_content": thought["encrypted_content"],
+        }
+        client.ask([user("Hello"), thought if carried == "whole" else sealed, made, result])
+
+    assert model.requests[1].messages[1]["reasoning_content"] == "The den, then."
+
+
+def test_sealed_reasoning_is_included_on_request_and_another_servers_is_passed_over(plain, model):
+    model.always([reasoning("Hm."), "Hi"])
+    foreign = {"type": "reasoning", "summary": [], "encrypted_content": "gAAAAAB"}
+
+    assert plain.ask(include=["reasoning.encrypted_content"]).output[0].encrypted_content
+    assert plain.ask([user("a"), foreign, user("b")]).output[0].encrypted_content is None
+    assert model.requests[1].messages == [user("a\n\nb")]
+
+
+@pytest.mark.parametrize("field", ["summary", "generate_summary"])
+def test_reasoning_stands_in_for_a_summary_that_is_asked_for(server, model, field):
+    model.replies([reasoning("Two and two."), "Four."])
+
+    with server.client.responses.stream(model="m", input="Hi", reasoning={field: "auto"}) as stream:
+        deltas = [one.delta for one in stream if one.type.endswith("summary_text.delta")]
+        thought = stream.get_final_response().output[0]
+
+    assert deltas == ["Two", " and", " two."]
+    assert [part.text for part in thought.summary] == ["Two and two."]
+
+
+@pytest.mark.parametrize(
+    ("context", "shown"), [("all_turns", ["Old.", "New."]), ("current_turn", [None, "New."])]
+)
+def test_the_reasoning_of_earlier_turns_can_be_left_out(plain, model, context, shown):
+    model.replies([reasoning("Old."), "Hi"], [reasoning("New."), call("set_lamp", **LAMP)], "Done.")
+    second = plain.ask(previous_response_id=plain.ask().id, tools=TOOLS)
+
+    result = output(second.made[0], "ok")
+    plain.ask([result], previous_response_id=second.id, reasoning={"context": context})
+
+    replies = [one for one in model.requests[2].messages if one["role"] == "assistant"]
+    assert [one.get("reasoning_content") for one in replies] == shown
+
+
+def test_a_signature_returns_with_its_call(client, model):
+    signature = {"google": {"thought_signature": "opaque"}}
+    signed = fragment("set_lamp", LAMP_JSON, index=0, id="c", extra_content=signature)
+    model.replies(whole_stream(signed, reason="tool_calls"), "Done.")
+    first = client.ask(tools=TOOLS, store=False)
+
+    client.ask([user("Hello"), *first.items, output(first.made[0], "ok")], store=False)
+
+    assert model.requests[1].messages[1]["tool_calls"][0]["extra_content"] == signature
+
+
+@pytest.mark.parametrize(
+    ("settings", "alternatives"),
+    [({"include": ["message.output_text.logprobs"]}, []), ({"top_logprobs": 1}, ["No"])],
+)
+def test_log_probabilities_come_with_the_text(client, model, settings, alternatives):
+    chunk = delta(content="Yes")
+    scored = {"token": "Yes", "logprob": -0.25, "top_logprobs": [{"token": "No", "logprob": -2}]}
+    chunk["choices"][0]["logprobs"] = {"content": [scored]}
+    model.replies(whole_stream(chunk), "Again.")
+
+    answer = client.ask(**settings)
+
+    (token,) = answer.output[0].content[0].logprobs
+    assert (token.token, token.logprob) == ("Yes", -0.25)
+    assert [one.token for one in token.top_logprobs] == alternatives
+    assert client.ask([user("Hi"), *answer.items, user("Sure?")]).text == "Again."
+    assert ["logprobs" in asked.body for asked in model.requests] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("fields", "param"),
+    [
+        ({"moderation": {"model": "omni"}}, "moderation"),
+        ({"prompt_cache_options": {"prewarm": True}}, "prompt_cache_options.prewarm"),
+        ({"reasoning": {"mode": "pro"}}, "reasoning.mode"),
+        ({"reasoning": {"experimental": {"persistent": {}}}}, "reasoning.experimental"),
+        ({"text": {"verbosity": "loud"}}, "text.verbosity"),
+        ({"background": True, "store": False}, "store"),
+        ({"context_management": [{"type": "forget"}]}, "context_management[0].type"),
+        ({"input": [{"type": "configuration_update"}]}, "input[0].type"),
+        ({"input": [{"type": "compaction_trigger"}, user("Hi")]}, "input[0]"),
+        ({"tools": [{"type": "code_interpreter"}]}, "tools[0].type"),
+        (
+            {"tools": [{"type": "shell", "environment": {"type": "container_auto"}}]},
+            "tools[0].environment.type",
+        ),
+    ],
+)
+def test_a_field_that_cannot_be_honoured_is_named(plain, model, fields, param):
+    with pytest.raises(openai.BadRequestError) as refused:
+        plain.ask(**fields)
+
+    assert (refused.value.param, model.requests) == (param, [])
+
+
+def test_hints_that_change_no_result_are_accepted(plain, model):
+    model.replies("Hi")
+
+    answer = plain.ask(
+        service_tier="flex",
+        prompt_cache_retention="24h",
+        prompt_cache_options={"mode": "implicit"},
+        stream_options={"include_obfuscation": False},
+        include=["web_search_call.results", "message.input_image.image_url"],
+        reasoning={"mode": "standard"},
+    )
+
+    assert (answer.text, answer.service_tier) == ("Hi", "default")
