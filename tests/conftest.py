@@ -8,6 +8,7 @@ from callwright.testing import ScriptedModel, scripted_server
 
 pytest.register_assert_rewrite("support")
 
+from support import postgres  # noqa: E402
 from support.client import Client  # noqa: E402
 from support.wire import tapped  # noqa: E402, F401
 
@@ -21,10 +22,50 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_generate_tests(metafunc):
+    if (
+        metafunc.definition.get_closest_marker("each_database")
+        and "database" in metafunc.fixturenames
+    ):
+        metafunc.parametrize("database", ["sqlite", "postgresql"])
+
+
+@pytest.fixture
+def database():
+    return "sqlite"
+
+
 @pytest.fixture(scope="session")
-def server():
+def cluster():
+    if not postgres.programs():
+        pytest.skip("PostgreSQL is not installed")
+    with postgres.cluster() as running:
+        yield running
+
+
+@pytest.fixture
+def store(request, database, tmp_path):
+    """A new store, as `--store` takes it."""
+    if database == "sqlite":
+        return str(tmp_path / "store.db")
+    return request.getfixturevalue("cluster").new_database()
+
+
+@pytest.fixture(scope="session")
+def _server_on_sqlite():
     with scripted_server(allow_mcp=["127.0.0.1"]) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def _server_on_postgresql(cluster):
+    with scripted_server(allow_mcp=["127.0.0.1"], store=cluster.new_database()) as running:
+        yield running
+
+
+@pytest.fixture
+def server(request, database):
+    return request.getfixturevalue(f"_server_on_{database}")
 
 
 @pytest.fixture

@@ -22,7 +22,11 @@ NAMED = {"type": "function", "name": "set_lamp"}
         ({"input": [user("a"), {"role": "robot", "content": "x"}]}, "input[1].role", "robot"),
         ({"input": [{"type": "telegram"}]}, "input[0].type", "telegram"),
         ({"input": [user([{"type": "input_text"}])]}, "input[0].content[0].text", "Missing"),
-        ({"input": [user([{"type": "input_image", "file_id": "f"}])]}, "input[0]", "image_url"),
+        (
+            {"input": [user([{"type": "input_image", "file_id": "f"}])]},
+            "input[0].content[0]",
+            "image_url",
+        ),
         ({"input": [user("a"), CALL]}, "input", "c1"),
         ({"input": [user("a"), OUTPUT]}, "input", "c1"),
         ({"input": [user("a"), CALL, OUTPUT, OUTPUT]}, "input", "c1"),

@@ -19,10 +19,13 @@ NOWHERE = "http://127.0.0.1:9/v1"
         (["--upstream", NOWHERE, "--port", "70000"], "port"),
         (["--model", "missing.gguf"], "neither a GGUF file"),
         (["--config", "missing.toml"], "missing.toml"),
+        (["--store", "mysql://localhost/db"], "postgresql://"),
+        (["--store", "postgresql://me:secret@127.0.0.1:9/db"], "store postgresql://127.0.0.1:9:"),
+        (["--upstream", NOWHERE, "--host", "0.0.0.0", "--workers", "2"], "only on loopback"),
     ],
 )
 def test_a_mistake_is_one_line(tmp_path, flags, message):
-    result = run("serve", "--store", tmp_path / "store.db", *flags)
+    result = run("serve", "--port", 0, "--store", tmp_path / "store.db", *flags)
 
     assert result.returncode == 1
     assert message in result.stderr
@@ -45,12 +48,22 @@ def test_a_port_in_use(tmp_path):
         ("[upstream.overrides]\nnative_tool = false", "native_tool"),
         ("[upstream]\nprofile = 'vlm'", "vllm"),
         ("port = ", "line 1"),
+        ("[upstreams.a]\nurl = 3", "upstreams.a.url"),
+        ("[upstreams.a]\nulr = 'http://a'", "`upstreams.a`: Object contains unknown field `ulr`"),
+        ("[upstreams.a]\nurl = 'http://a'", "no entry of [models]"),
+        ("[upstreams.a]\nurl = 'http://a'\napi_key_env = 'UNSET'", "upstreams.a.api_key_env"),
+        ("[models.m]\nupstream = 'a'", "models.m.upstream"),
+        ("[models.m]\nfallbacks = ['n']", "models.m.fallbacks"),
+        ("[oidc]\nissuer = 'http://example.com'\naudience = 'a'", "https"),
+        ("[oidc]\nissuer = 'https://example.com'", "audience"),
     ],
 )
 def test_a_mistake_in_the_config_names_the_key(tmp_path, text, message):
     (tmp_path / "config.toml").write_text(f"{text}\n")
 
-    result = run("serve", "--config", tmp_path / "config.toml")
+    flags = ("--port", 0, "--store", tmp_path / "store.db")
+
+    result = run("serve", "--config", tmp_path / "config.toml", *flags)
 
     assert result.returncode == 1
     assert message in result.stderr

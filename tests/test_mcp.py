@@ -106,13 +106,15 @@ def test_a_request_cannot_start_a_local_server(model, plain):
 
 
 def test_the_listing_and_the_connection_are_reused(model, client, shop):
-    model.replies("Hello.", find(), "Done.")
+    model.replies("Hello.", "Hello again.", find(), "Done.")
     first = client.ask(tools=[trusted(shop.url)])
+    client.ask(tools=[trusted(shop.url)], previous_response_id=first.id)
+    assert shop.listings == 1  # Checked now, since the SDK's server lists for itself on a call.
 
     second = client.ask(tools=[trusted(shop.url)], previous_response_id=first.id)
 
     assert second.kinds == ["mcp_call", "message"]
-    assert (shop.listings, len(shop.ports)) == (1, 1)
+    assert len(shop.ports) == 1
 
 
 def test_other_allowed_tools_are_listed_again(model, plain, shop):
@@ -250,7 +252,7 @@ def test_max_tool_calls(model, plain, shop):
 def test_a_dead_server_is_named(model, client):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        with pytest.raises(openai.APIStatusError, match="'depot'.*cannot be reached") as caught:
+        with pytest.raises(openai.APIStatusError, match=r"'depot'.*cannot be reached") as caught:
             client.ask(tools=[mcp(f"http://127.0.0.1:{unused.getsockname()[1]}/mcp", "depot")])
 
     assert caught.value.status_code == 424
@@ -312,7 +314,7 @@ def test_an_http_error_on_a_call(model, plain, shop):
 
 
 def test_an_answer_over_the_limit_is_an_error(start, shop):
-    model, client = start(allow_mcp=LOOPBACK, mcp={"result_bytes": 5000})
+    _, client = start(allow_mcp=LOOPBACK, mcp={"result_bytes": 5000})
     shop.tools = [declared(f"tool_{number}") for number in range(90)]
 
     with pytest.raises(openai.APIStatusError, match="over 5000 bytes"):

@@ -192,7 +192,7 @@ def test_a_program_with_only_mcp_tools_ends_in_one_request(model, client, shop):
     assert answer.fields["output"][2]["caller"]["caller_id"] == answer.output[1].call_id
     assert model.requests[1].last_message == "[7,7,84]"
     assert len(model.requests[1].messages) == 3
-    assert "Promise<{units?: number}>" in model.requests[0].tools["run_program"]["description"]
+    assert "Promise<{units?: number" in model.requests[0].tools["run_program"]["description"]
 
 
 @pytest.mark.parametrize("stored", [True, False])

@@ -160,7 +160,7 @@ def test_a_program_that_left_the_cache_is_replayed():
 
 def test_a_full_queue_is_refused_and_then_drains():
     async def flood():
-        sandbox = Sandbox(Limits(), max_waiting=2)
+        sandbox = Sandbox(Limits(waiting_programs=2))
         try:
             jobs = (sandbox.advance(new_job("1")) for _ in range(8))
             steps = await asyncio.gather(*jobs, return_exceptions=True)

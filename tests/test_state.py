@@ -14,6 +14,8 @@ from support.tools import LAMP, TOOLS, output, user
 
 from callwright.testing import Chunks, call
 
+pytestmark = pytest.mark.each_database
+
 
 def test_a_chain_brings_back_items_but_not_instructions(client, model):
     model.replies("Hello, Ada.", "Ada.")
@@ -120,10 +122,10 @@ def test_a_response_that_cannot_be_stored_is_never_completed(start, tmp_path):
     assert client.ask().status == "failed"
 
 
-def test_a_chain_survives_kill_9(upstream, tmp_path):
+def test_a_chain_survives_kill_9(upstream, store):
     model, url = upstream
     model.replies(call("set_lamp", **LAMP), "Done.")
-    flags = ("--upstream", url, "--store", tmp_path / "store.db")
+    flags = ("--upstream", url, "--store", store)
     with serve(*flags) as before:
         first = before.client.ask("Dim the den.", tools=TOOLS)
         before.kill()

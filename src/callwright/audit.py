@@ -11,6 +11,7 @@ import msgspec
 from callwright.config import AuditConfig
 from callwright.errors import SetupError
 from callwright.protocol.response import Response
+from callwright.telemetry.logs import request_id
 from callwright.timeline import CallRecord
 
 
@@ -29,6 +30,7 @@ class Audit:
         record = {
             "event": "tool_call",
             "time": datetime.fromtimestamp(call.started_at, UTC),
+            "request_id": request_id(),
             "tenant": tenant,
             "response": response.id,
             "call_id": call.call_id,

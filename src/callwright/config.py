@@ -1,9 +1,10 @@
 """Settings: from a TOML file, with flags and their variables laid over it."""
 
+import ipaddress
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
@@ -11,7 +12,10 @@ import platformdirs
 from msgspec import Meta, Struct, field
 
 from callwright.errors import SetupError
+from callwright.grant import Rights
 from callwright.profiles import PROFILES, Profile
+
+T = TypeVar("T")
 
 Positive = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0)]
@@ -24,6 +28,8 @@ class Section(Struct, kw_only=True, forbid_unknown_fields=True):
 
 class Limits(Section):
     request_bytes: Positive = 64 * MIB
+    json_depth: Annotated[int, Meta(ge=16, le=500)] = 200
+    json_values: Positive = 2_000_000
     tools: Positive = 10_000
     search_results: Positive = 5
     model_turns: Positive = 32
@@ -33,6 +39,8 @@ class Limits(Section):
     program_output_bytes: Positive = 64 * 1024
     program_sleep_seconds: Seconds = 30
     paused_programs_bytes: Positive = 256 * MIB
+    waiting_programs: Positive = 1024
+    stalled_client_seconds: Annotated[float, Meta(gt=0, le=86400)] = 120
 
 
 class McpServerConfig(Struct, kw_only=True):
@@ -73,6 +81,17 @@ class AuditConfig(Section):
     content: bool = False
 
 
+class OidcConfig(Section):
+    issuer: str
+    audience: Annotated[str, Meta(min_length=1)] | Annotated[list[str], Meta(min_length=1)]
+    tenant_claim: str = "sub"
+    jwks_url: str | None = None
+    rights: Rights = Rights()
+
+    def __post_init__(self) -> None:
+        require_private_channel(self.jwks_url or self.issuer)
+
+
 class UpstreamConfig(Section):
     """Without a `url`, this is the embedded model."""
 
@@ -80,6 +99,8 @@ class UpstreamConfig(Section):
     model: str | None = None
     api_key_env: str = "CALLWRIGHT_UPSTREAM_API_KEY"
     timeout_seconds: Seconds = 600
+    concurrent_requests: Positive | None = None
+    waiting_requests: Annotated[int, Meta(ge=0)] = 64
     profile: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
 
@@ -98,15 +119,40 @@ class UpstreamConfig(Section):
         return os.environ.get(self.api_key_env, "").strip() or None
 
 
+class NamedUpstreamConfig(UpstreamConfig):
+    api_key_env: str = ""  # So that one vendor's key never goes to another by default.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.url is None and self.model is None:
+            raise ValueError("An upstream needs a `url`, or a `model` for Callwright to run itself")
+
+
+class ModelConfig(Section):
+    """What a name in a request stands for. `fallbacks` are other such names."""
+
+    upstream: str | None = None
+    model: str | None = None
+    fallbacks: list[str] = field(default_factory=list)
+
+
 class Config(Section):
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8484
     store: str = field(
         default_factory=lambda: str(platformdirs.user_data_path("callwright") / "store.db")
     )
+    workers: Annotated[int, Meta(ge=1, le=256)] = 1
     keep_alive_seconds: Seconds = 10
+    drain_seconds: Seconds = 25
+    retention_days: Seconds | None = None
+    log_level: Literal["info", "warning", "error"] = "warning"
+    otlp_endpoint: str | None = None
     allow_mcp: list[str] = field(default_factory=list)
     upstream: UpstreamConfig = field(default_factory=UpstreamConfig)
+    upstreams: dict[str, NamedUpstreamConfig] = field(default_factory=dict)
+    models: dict[str, ModelConfig] = field(default_factory=dict)
+    oidc: OidcConfig | None = None
     limits: Limits = field(default_factory=Limits)
     mcp: McpConfig = field(default_factory=McpConfig)
     audit: AuditConfig = field(default_factory=AuditConfig)
@@ -131,10 +177,29 @@ def load_config(
     ):
         if isinstance(section := settings.setdefault(name, {}), dict):
             section |= _given(given)
+    return config_from(settings)
+
+
+def config_from(settings: dict[str, Any]) -> Config:
+    # msgspec does not say under which key of a table a fault lies, so each is tried alone first.
+    mcp = settings.get("mcp")
+    for place, table, kind in (
+        ("upstreams", settings.get("upstreams"), NamedUpstreamConfig),
+        ("models", settings.get("models"), ModelConfig),
+        ("mcp.servers", isinstance(mcp, dict) and mcp.get("servers"), McpServerConfig),
+    ):
+        for name, entry in table.items() if isinstance(table, dict) else ():
+            _convert(entry, kind, f"{place}.{name}")
+    return _convert(settings, Config, "")
+
+
+def _convert(settings: object, kind: type[T], place: str) -> T:
     try:
-        return msgspec.convert(settings, Config)
+        return msgspec.convert(settings, kind)
     except msgspec.ValidationError as fault:
-        raise SetupError(f"Invalid setting: {str(fault).replace('`$.', '`')}") from None
+        problem, _, path = str(fault).partition(" - at `$")
+        place = (place + path.removesuffix("`")).lstrip(".")
+        raise SetupError(f"Invalid setting{f' `{place}`' if place else ''}: {problem}.") from None
 
 
 def cache_folder() -> Path:
@@ -142,6 +207,21 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("CALLWRIGHT_CACHE") or platformdirs.user_cache_path("callwright"))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower().rstrip(".") == "localhost"
+
+
+def require_private_channel(url: str) -> None:
+    parts = urlsplit(url)
+    if parts.scheme != "https" and not (
+        parts.scheme == "http" and is_loopback(parts.hostname or "")
+    ):
+        raise ValueError(f"The issuer's keys must come from an https URL, not from '{url}'")
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -153,4 +233,6 @@ def _check_url(url: str, key_variable: str) -> None:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("The upstream must be a URL such as http://localhost:8000/v1")
     if parts.username or parts.password:
-        raise ValueError(f"Put the upstream's key in {key_variable}, not in its URL")
+        raise ValueError(
+            f"Put the upstream's key in {key_variable or 'a variable'}, not in its URL"
+        )

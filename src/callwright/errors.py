@@ -3,7 +3,10 @@
 SetupError              the operator must change something before the server can run
 ApiError                reaches a client, as an HTTP error or as a `failed` response
 ├── InvalidRequest      400: the client's fault
-│   └── NotFound        404
+│   ├── Unauthorized    401
+│   ├── NotFound        404
+│   └── RateLimited     429
+├── Overloaded          503: a queue is full
 ├── McpUnavailable      424: an MCP server did not list its tools
 ├── UpstreamError       502: the model's server is down, refused us or broke off
 └── InvalidModelOutput  the model never gave a valid answer
@@ -49,11 +52,26 @@ class ApiError(Exception):
 
 class InvalidRequest(ApiError):
     status = 400
-    code = None
+    code: str | None = None
+
+
+class Unauthorized(InvalidRequest):
+    status = 401
+    code = "invalid_api_key"
 
 
 class NotFound(InvalidRequest):
     status = 404
+
+
+class RateLimited(InvalidRequest):
+    status = 429
+    code = "rate_limit_exceeded"
+
+
+class Overloaded(ApiError):
+    status = 503
+    code = "server_is_overloaded"
 
 
 class McpUnavailable(ApiError):

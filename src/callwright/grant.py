@@ -2,21 +2,31 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from callwright.errors import InvalidRequest, excerpt
 
+Limit = Annotated[int, Meta(gt=0, le=10_000_000)]
 
-class Grant(Struct, frozen=True):
-    """The lists hold names, which may contain `*`. None allows all."""
 
-    tenant: str
+class Rights(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The lists hold names, which may contain `*`. None sets no bound."""
+
     models: Sequence[str] | None = None
     mcp_servers: Sequence[str] | None = None
+    requests_per_minute: Limit | None = None
+    concurrent_responses: Limit | None = None
+
+
+class Grant(Struct, frozen=True):
+    tenant: str
+    holder: str = ""  # Whose limits the request counts against.
+    rights: Rights = Rights()
 
     def allows_model(self, name: str) -> bool:
-        return _is_among(name, self.models)
+        return _is_among(name, self.rights.models)
 
     def require_model(self, name: str) -> None:
         if not self.allows_model(name):
@@ -24,8 +34,11 @@ class Grant(Struct, frozen=True):
 
     def require_mcp_server(self, name: str, param: str) -> None:
         """`name` is the host of a server's URL, or its name in the config."""
-        if not _is_among(name, self.mcp_servers):
+        if not _is_among(name, self.rights.mcp_servers):
             raise _forbidden(f"the MCP server '{excerpt(name, 100)}'", param)
+
+
+KEYLESS = Grant("default")
 
 
 def _is_among(name: str, patterns: Sequence[str] | None) -> bool:

@@ -4,19 +4,21 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from pathlib import Path
 
 from callwright.audit import Audit
+from callwright.auth.quotas import Quotas
 from callwright.config import Config
-from callwright.errors import SetupError
 from callwright.mcp.addresses import AddressGuard
 from callwright.mcp.pool import McpPool
 from callwright.mcp.servers import Servers
+from callwright.periodic import every
 from callwright.sandbox.pool import Sandbox
 from callwright.seal import Seal
+from callwright.shutdown import Shutdown
+from callwright.store.retention import delete_older_than
 from callwright.store.sealing_key import sealing_key
-from callwright.store.sqlite import SqliteDatabase
 from callwright.store.tables import Store
+from callwright.telemetry.observer import Observer
 from callwright.tools.catalogs import Catalogs
 from callwright.upstreams.routing import Router, open_router
 
@@ -32,26 +34,31 @@ class Services:
     mcp_servers: Servers
     mcp_pool: McpPool
     audit: Audit
+    quotas: Quotas
+    observer: Observer
+    shutdown: Shutdown
 
 
 @asynccontextmanager
-async def open_services(config: Config) -> AsyncIterator[Services]:
-    mcp_servers = Servers(config.mcp, AddressGuard(config.allow_mcp))
-    if "://" in config.store:
-        raise SetupError("The store must be the path of a SQLite file.")
+async def open_services(config: Config, store: Store) -> AsyncIterator[Services]:
     async with AsyncExitStack() as stack:
-        audit = stack.enter_context(closing(Audit(config.audit)))
-        database = SqliteDatabase(Path(config.store))
-        stack.push_async_callback(database.close)
-        seal_for = lru_cache(maxsize=1024)(partial(Seal, await sealing_key(database)))
-        router = await open_router(config.upstream)
-        stack.push_async_callback(router.close)
-        sandbox = Sandbox(config.limits)
-        stack.push_async_callback(sandbox.close)
-        mcp_pool = McpPool(config.mcp, config.limits.tools)
-        stack.push_async_callback(mcp_pool.close)
-        catalogs = Catalogs(config.limits.tools)
-        store = Store(database)
-        yield Services(
-            config, store, seal_for, router, catalogs, sandbox, mcp_servers, mcp_pool, audit
+        services = Services(
+            config,
+            store,
+            seal_for=lru_cache(maxsize=1024)(partial(Seal, await sealing_key(store.database))),
+            catalogs=Catalogs(config.limits.tools),
+            mcp_servers=Servers(config.mcp, AddressGuard(config.allow_mcp)),
+            audit=stack.enter_context(closing(Audit(config.audit))),
+            observer=stack.enter_context(closing(Observer(config.otlp_endpoint))),
+            quotas=stack.enter_context(closing(Quotas(store.usage))),
+            router=await stack.enter_async_context(open_router(config)),
+            shutdown=Shutdown(),
+            sandbox=Sandbox(config.limits),
+            mcp_pool=McpPool(config.mcp, config.limits.tools),
         )
+        stack.push_async_callback(services.sandbox.close)
+        stack.push_async_callback(services.mcp_pool.close)
+        if days := config.retention_days:
+            pause = min(60, days * 86400 / 2)
+            stack.callback(every(pause, partial(delete_older_than, store.database, days)).cancel)
+        yield services

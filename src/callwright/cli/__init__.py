@@ -9,14 +9,16 @@ import sys
 import click
 
 from callwright.cli.check import check
+from callwright.cli.copy_store import copy_store
 from callwright.cli.demo import demo
 from callwright.cli.evaluate import evaluate
+from callwright.cli.keys import keys
 from callwright.cli.serve import serve
 from callwright.errors import SetupError
 
 
 @click.group(
-    commands=[serve, demo, check, evaluate],
+    commands=[serve, demo, check, evaluate, keys, copy_store],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="callwright")

@@ -26,4 +26,9 @@ model = option(
     help="The model that serves every request: a name on the upstream or, without one, a GGUF "
     "file or a Hugging Face repository.",
 )
+store = option(
+    "--store",
+    metavar="PATH|URL",
+    help="A SQLite file, or postgresql://USER@HOST/DATABASE. [default: a file in your data folder]",
+)
 config = option("--config", type=click.Path(path_type=Path), metavar="FILE", help="A TOML file.")

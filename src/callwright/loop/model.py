@@ -85,7 +85,10 @@ class Model:
         )
         with context.timeline.turn(writer) as record:
             record.reasks, record.repairs = asked.faults, asked.repairs
-            return await asked.take()
+            try:
+                return await asked.take()
+            finally:
+                writer.response.model = turn.model  # A fallback may have answered.
 
     def _history(self) -> list[HistoryItem]:
         context = self._context

@@ -10,7 +10,12 @@ _INNER_CALL = re.compile(r"call_[0-9a-f]{24}_\d+")
 
 def new_id(prefix: str) -> str:
     """An unguessable id that sorts by time, so that the store appends to its index."""
-    return f"{prefix}_{time.time_ns() // 1_000_000:012x}{secrets.token_hex(12)}"
+    return first_id_at(prefix, time.time()) + secrets.token_hex(12)
+
+
+def first_id_at(prefix: str, seconds: float) -> str:
+    """What sorts after every id made before that time, and before all others."""
+    return f"{prefix}_{int(seconds * 1000):012x}"
 
 
 def item_id(prefix: str, response_id: str, place: str) -> str:

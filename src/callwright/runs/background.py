@@ -9,8 +9,8 @@ import msgspec
 
 from callwright.errors import ApiError, InvalidRequest
 from callwright.protocol.writer import Event, closing_events
-from callwright.runs.keeper import SERVER_STOPPED
 from callwright.runs.run import Run
+from callwright.shutdown import server_stopped
 from callwright.store.responses import Fields
 from callwright.store.tables import Store
 
@@ -74,12 +74,8 @@ class Background:
         if local and local.run.response.status == "in_progress":
             local.task.cancel()
 
-    async def drain(self, seconds: float) -> None:
+    async def drain(self) -> None:
         if tasks := [local.task for local in self._local.values()]:
-            await asyncio.wait(tasks, timeout=seconds)
-            for response_id, local in self._local.items():
-                local.run.stopped_by = SERVER_STOPPED
-                self.stop(response_id)
             await asyncio.wait(tasks)
 
     async def _work(self, run: Run, opened: asyncio.Future[ApiError | None]) -> None:
@@ -91,17 +87,17 @@ class Background:
             self._tell(response_id)
 
         try:
-            await record.open()
+            await run.open()
             run.context.has_begun = True
             opened.set_result(None)
             await run.stream(publish)
         except ApiError as error:
-            await record.abandon()
+            await run.release()
             if not opened.done():
                 opened.set_result(error)
         finally:
             if not opened.done():
-                opened.set_result(SERVER_STOPPED)
+                opened.set_result(server_stopped())
             self._tell(response_id)
             del self._local[response_id]
 

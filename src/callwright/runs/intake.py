@@ -33,8 +33,8 @@ class Runs:
         self.background = Background(services.store)
         self._keeper = LeaseKeeper(services.store, on_lost=self.background.stop)
 
-    async def close(self, drain_seconds: float) -> None:
-        await self.background.drain(drain_seconds)
+    async def close(self) -> None:
+        await self.background.drain()
         self._keeper.close()
 
     async def prepare(
@@ -48,6 +48,7 @@ class Runs:
         """`unstored` has the items of responses that only the client's connection remembers."""
         services, tenant = self.services, grant.tenant
         grant.require_model(request.model)
+        await services.quotas.count_request(grant)
         declared = services.catalogs.toolset(request.tools)
         inputs = await resolved(services.store, tenant, decode_input(request.input))
         if inputs and isinstance(inputs[-1], CompactionTrigger):
@@ -83,7 +84,7 @@ class Runs:
         )
         check(context)
         record = Record(context, origin, inputs, self._keeper) if response.store else None
-        return Run(context, job or respond, given, record)
+        return Run(context, grant, job or respond, given, record)
 
     async def _earlier(self, request: Request, tenant: str) -> tuple[Origin, list[Item]]:
         store = self.services.store

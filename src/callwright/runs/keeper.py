@@ -1,14 +1,12 @@
 """Renews this process's leases, and cleans up after processes that no longer do."""
 
-import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 
-from callwright.errors import ApiError
+from callwright.periodic import every
+from callwright.shutdown import server_stopped
 from callwright.store.tables import Store
 
 _TICK_SECONDS = 1
-SERVER_STOPPED = ApiError("The server stopped before the response had ended.")
 
 
 class LeaseKeeper:
@@ -16,7 +14,7 @@ class LeaseKeeper:
         self._store = store
         self._on_lost = on_lost
         self._held: set[str] = set()
-        self._task = asyncio.create_task(self._tick())
+        self._task = every(_TICK_SECONDS, self._tick)
 
     def keep(self, response_id: str) -> None:
         self._held.add(response_id)
@@ -28,11 +26,8 @@ class LeaseKeeper:
         self._task.cancel()
 
     async def _tick(self) -> None:
-        while True:
-            with suppress(ApiError):  # The store is away. It has logged why.
-                await self._renew()
-                await self._reclaim()
-            await asyncio.sleep(_TICK_SECONDS)
+        await self._renew()
+        await self._reclaim()
 
     async def _renew(self) -> None:
         if held := set(self._held):
@@ -42,6 +37,6 @@ class LeaseKeeper:
     async def _reclaim(self) -> None:
         store = self._store
         for tenant, response_id, is_cancelled in await store.leases.expired():
-            end = ("cancelled", None) if is_cancelled else ("failed", SERVER_STOPPED.as_failure())
+            end = ("cancelled", None) if is_cancelled else ("failed", server_stopped().as_failure())
             ending = await store.responses.ending(tenant, response_id, *end)
             await store.database.write_if(store.leases.reclaiming(response_id), *ending)

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from callwright.errors import ApiError, InvalidModelOutput
+from callwright.grant import Grant
 from callwright.loop.context import Context, Listener
 from callwright.protocol.items import Item
 from callwright.protocol.response import IncompleteReason
@@ -24,28 +25,35 @@ _FIRST_EVENT_SECONDS = 2.5  # Past the retries of an upstream that is down.
 
 class Run:
     def __init__(
-        self, context: Context, job: Job, given: list[Item], record: Record | None
+        self, context: Context, grant: Grant, job: Job, given: list[Item], record: Record | None
     ) -> None:
         self.context = context
         self.writer = context.writer
         self.response = context.writer.response
         self.given = given  # The whole history before the output.
         self.record = record
-        self.stopped_by: ApiError | None = None  # Set before a cancellation that is not a client's.
+        self._grant = grant
         self._job = job
         self._heartbeat: asyncio.Task[None] | None = None
 
+    async def open(self) -> None:
+        """Takes what the response holds while it runs. `release` must follow, come what may."""
+        await self.context.services.quotas.take_slot(self._grant, self.response.id)
+        if self.record:
+            await self.record.open()
+
+    async def release(self) -> None:
+        await self.context.services.quotas.free_slot(self.response.id)
+        if self.record and self.record.has_lease:
+            await asyncio.shield(self.record.abandon())
+
     async def execute(self) -> None:
         """Runs until the terminal event is written."""
-        record = self.record
         try:
-            if record:
-                await record.open()
-            await self._conclude()
-            await self._save()
+            await self.open()
+            await self._observe()
         finally:
-            if record and record.has_lease:
-                await asyncio.shield(record.abandon())
+            await self.release()
         self.writer.announce_end()
 
     async def stream(self, listener: Listener) -> None:
@@ -61,22 +69,33 @@ class Run:
             if self._heartbeat:
                 self._heartbeat.cancel()
 
+    async def _observe(self) -> None:
+        context, observer = self.context, self.context.services.observer
+        observer.response_began()
+        try:
+            await self._conclude()
+            await self._save()
+        finally:
+            context.timeline.end()
+            tenant, model = context.tenant, context.request.model
+            observer.response_ended(tenant, model, self.response, context.timeline)
+
     async def _conclude(self) -> None:
         context, writer = self.context, self.writer
         try:
-            reason = await self._job(context)
+            reason = await context.services.shutdown.bound(self._job(context))
             writer.conclude("incomplete" if reason else "completed", reason=reason)
         except (asyncio.CancelledError, ConnectionResetError):
-            writer.conclude("failed" if self.stopped_by else "cancelled", error=self.stopped_by)
+            writer.conclude("cancelled")
             if self.record and (context.has_begun or context.has_run_tools):
                 with suppress(ApiError):
                     await asyncio.shield(self.record.save())
             raise
         except Exception as fault:
             error = as_api_error(fault)
+            writer.conclude("failed", error=error)
             if not (context.has_begun or isinstance(error, InvalidModelOutput)):
                 raise error from None
-            writer.conclude("failed", error=error)
 
     async def _save(self) -> None:
         context = self.context
@@ -84,10 +103,10 @@ class Run:
             if self.record:
                 await self.record.save()
         except ApiError as error:
+            self.writer.conclude("failed", error=error)
             # An SDK would send the request again after a 5xx, and so run the tools again.
             if not (context.has_run_tools or (context.listener and context.has_begun)):
                 raise
-            self.writer.conclude("failed", error=error)
 
     def _start_heartbeat(self, seconds: float) -> None:
         self._heartbeat = asyncio.create_task(self._beat(seconds))

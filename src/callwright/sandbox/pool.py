@@ -3,19 +3,18 @@
 import asyncio
 import os
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 import msgspec
 from cachetools import LRUCache
 
 from callwright.config import Limits, cache_folder
 from callwright.errors import ApiError
+from callwright.gate import Gate
 from callwright.sandbox.messages import HEADER_BYTES, Ended, Job, Settings, Step, frame
 
 # Enough that a few runaways leave a worker free, even on two cores.
 _MAX_WORKERS = 4
-_MAX_WAITING = 1024  # A second or two of ordinary jobs.
 _MAX_WAIT_SECONDS = 30
 _START_SECONDS = 60
 _GRACE_SECONDS = 3.5
@@ -46,17 +45,20 @@ class _Worker:
 
 
 class Sandbox:
-    def __init__(self, limits: Limits, *, max_waiting: int = _MAX_WAITING) -> None:
+    def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._max_waiting = max_waiting
-        self._waiting = 0
-        self._slots = asyncio.Semaphore(_MAX_WORKERS)
+        self._gate = Gate(
+            "programs",
+            running=_MAX_WORKERS,
+            waiting=limits.waiting_programs,
+            wait_seconds=_MAX_WAIT_SECONDS,
+        )
         self._workers: set[_Worker] = set()
         self._idle: list[_Worker] = []
         self._homes: LRUCache[str, _Worker] = LRUCache(4096)  # Where each program may be warm.
 
     async def advance(self, job: Job) -> Step:
-        async with self._slot():
+        async with self._gate:
             # Advancing has no effect of its own, so it is safe to try again. That takes a new
             # worker, since whatever ended the first may have ended the idle ones too.
             for idle in (self._take_idle(job.key), None):
@@ -79,23 +81,6 @@ class Sandbox:
     async def close(self) -> None:
         for worker in list(self._workers):
             await self._discard(worker)
-
-    @asynccontextmanager
-    async def _slot(self) -> AsyncIterator[None]:
-        if self._slots.locked() and self._waiting >= self._max_waiting:
-            raise _overloaded()
-        self._waiting += 1
-        try:
-            async with asyncio.timeout(_MAX_WAIT_SECONDS):
-                await self._slots.acquire()
-        except TimeoutError:
-            raise _overloaded() from None
-        finally:
-            self._waiting -= 1
-        try:
-            yield
-        finally:
-            self._slots.release()
 
     def _take_idle(self, key: str) -> _Worker | None:
         self._workers -= {worker for worker in self._idle if not worker.is_alive}
@@ -142,8 +127,3 @@ class Sandbox:
             sleep_seconds=limits.program_sleep_seconds,
             warm_bytes=limits.paused_programs_bytes // _MAX_WORKERS,
         )
-
-
-def _overloaded() -> ApiError:
-    message = "Too many programs are waiting to run. Try again in a moment."
-    return ApiError(message, status=503, code="server_is_overloaded", retry_after=1)

@@ -1,15 +1,14 @@
-"""Who may use the server. Without keys, that is programs on this machine and no web page."""
+"""Who may use the server: holders of a credential or, without keys, programs on this machine."""
 
-import ipaddress
 from functools import lru_cache
 
 from aiohttp import web
 from yarl import URL
 
+from callwright.auth.credentials import Credentials
+from callwright.config import is_loopback
 from callwright.errors import InvalidRequest, SetupError
-from callwright.grant import Grant
-
-KEYLESS = Grant("default")
+from callwright.grant import KEYLESS, Grant
 
 _FORWARDING_HEADERS = (
     "Forwarded",
@@ -21,19 +20,29 @@ _FORWARDING_HEADERS = (
 )
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower().rstrip(".") == "localhost"
+class Access:
+    def __init__(self, credentials: Credentials) -> None:
+        self._credentials = credentials
+
+    async def require_safe_address(self, host: str) -> None:
+        if not (is_loopback(host) or await self._credentials.are_required()):
+            raise SetupError(
+                f"A server without keys listens only on loopback, not on '{host}'. Make a key "
+                "first, with: callwright keys create NAME"
+            )
+
+    async def check_store(self) -> None:
+        """Raises if the store, which holds the keys, has not answered in the last second."""
+        await self._credentials.are_required()
+
+    async def grant_of(self, request: web.BaseRequest) -> Grant:
+        headers = request.headers
+        scheme, _, token = headers.get("Authorization", "").partition(" ")
+        token = headers.get("api-key") or (token.strip() if scheme.lower() == "bearer" else "")
+        return await self._credentials.grant_for(token) or _keyless_grant(request)
 
 
-def require_loopback(host: str) -> None:
-    if not is_loopback(host):
-        raise SetupError(f"A server without keys listens only on loopback, not on '{host}'.")
-
-
-def grant_of(request: web.Request) -> Grant:
+def _keyless_grant(request: web.BaseRequest) -> Grant:
     headers = request.headers
     host = headers.get("Host", "localhost")
     if not _names_this_machine(host):  # A page can point its own name at 127.0.0.1.

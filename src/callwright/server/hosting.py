@@ -24,8 +24,13 @@ def run_until_stopped(
         async with service as ready:
             stopped = asyncio.Event()
             loop = asyncio.get_running_loop()
+
+            def stop(*_: object) -> None:
+                signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C does not wait.
+                loop.call_soon_threadsafe(stopped.set)
+
             for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
+                signal.signal(number, stop)
             on_ready(ready)
             await stopped.wait()
 

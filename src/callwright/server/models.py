@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from callwright.errors import NotFound, excerpt
 from callwright.grant import Grant
 from callwright.server.replies import json_reply
 from callwright.upstreams.routing import Router
@@ -20,11 +19,7 @@ class ModelRoutes:
 
     async def retrieve(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         grant.require_model(request.match_info["id"])
-        name = self.router.route(request.match_info["id"]).model
-        if name not in await self.router.model_names():
-            message = f"There is no model '{excerpt(name, 100)}'."
-            raise NotFound(message, param="model", code="model_not_found")
-        return json_reply(_model(name))
+        return json_reply(_model(await self.router.listed_name(request.match_info["id"])))
 
 
 def _model(name: str) -> dict[str, object]:

@@ -5,7 +5,7 @@ import math
 import msgspec
 from aiohttp import web
 
-from callwright.errors import ApiError
+from callwright.errors import ApiError, Unauthorized
 
 _encode = msgspec.json.Encoder().encode
 
@@ -19,4 +19,6 @@ def error_reply(error: ApiError) -> web.Response:
     reply = json_reply({"error": error.fields()}, error.status)
     if error.retry_after is not None:
         reply.headers["Retry-After"] = str(math.ceil(error.retry_after))
+    if isinstance(error, Unauthorized):
+        reply.headers["WWW-Authenticate"] = "Bearer"
     return reply

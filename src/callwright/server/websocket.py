@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from callwright.errors import ApiError, InvalidRequest, unsupported
 from callwright.grant import Grant
+from callwright.protocol.bounds import check_bounds
 from callwright.protocol.decoding import decode
 from callwright.protocol.items import Item
 from callwright.protocol.request import decode_request
@@ -83,6 +84,8 @@ class Socket:
     async def _receive(self, data: bytes) -> None:
         stream_id = None
         try:
+            limits = self._runs.services.config.limits
+            check_bounds(data, limits.json_depth, limits.json_values)
             stream_id = decode(_ADDRESSED, data).stream_id
             if len(self._tasks) >= _MAX_WAITING or len({*self._streams, stream_id}) > _MAX_STREAMS:
                 message = f"A connection takes {_MAX_STREAMS} streams and {_MAX_WAITING} requests."

@@ -12,8 +12,8 @@ Statement = tuple[str, Sequence[object]]
 class StoreUnavailable(ApiError):
     status = 503
 
-    def __init__(self, cause: Exception) -> None:
-        super().__init__(f"The store is unavailable: {cause}.")
+    def __init__(self) -> None:
+        super().__init__("The store is unavailable. The server's log says why.", retry_after=1)
 
 
 def placeholders(values: Sized) -> str:
@@ -21,6 +21,8 @@ def placeholders(values: Sized) -> str:
 
 
 class Database(Protocol):
+    """Values stand in a query as `?`. A write goes on even if its caller stops waiting."""
+
     async def read(self, query: str, *values: object) -> list[Row]: ...
 
     async def write(self, *statements: Statement) -> list[Row]:

@@ -18,11 +18,11 @@ class Leases:
 
     def taking(self, tenant: str, response_id: str, conversation_id: str | None) -> Statement:
         query = "INSERT INTO leases VALUES (?, ?, ?, ?, 0) ON CONFLICT DO NOTHING RETURNING 1"
-        return query, (response_id, tenant, conversation_id, _expiry())
+        return query, (response_id, tenant, conversation_id, lease_expiry())
 
     def holding(self, response_id: str) -> Statement:
         query = "UPDATE leases SET expires_at = ? WHERE response_id = ? RETURNING 1"
-        return query, (_expiry(), response_id)
+        return query, (lease_expiry(), response_id)
 
     def releasing(self, response_id: str) -> Statement:
         return "DELETE FROM leases WHERE response_id = ? RETURNING 1", [response_id]
@@ -37,7 +37,7 @@ class Leases:
             UPDATE leases SET expires_at = ? WHERE response_id IN ({placeholders(response_ids)})
             RETURNING response_id, is_cancelled
         """
-        rows = await self._database.write((query, (_expiry(), *response_ids)))
+        rows = await self._database.write((query, (lease_expiry(), *response_ids)))
         return {response_id for response_id, is_cancelled in rows if not is_cancelled}
 
     async def cancel(self, response_id: str) -> None:
@@ -50,5 +50,5 @@ class Leases:
         return await self._database.read(query, int(time.time()))
 
 
-def _expiry() -> int:
+def lease_expiry() -> int:
     return int(time.time()) + LEASE_SECONDS

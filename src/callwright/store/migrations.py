@@ -8,7 +8,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """
         CREATE TABLE responses (
             tenant TEXT NOT NULL,
-            id TEXT NOT NULL,
+            id TEXT PRIMARY KEY,
             previous_id TEXT,
             conversation_id TEXT,
             conversation_size BIGINT NOT NULL,
@@ -17,10 +17,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             envelope BYTEA NOT NULL,
             timeline BYTEA NOT NULL,
             output BYTEA NOT NULL,
-            input BYTEA NOT NULL,
-            PRIMARY KEY (tenant, id)
+            input BYTEA NOT NULL
         )
         """,
+        "CREATE INDEX responses_by_tenant ON responses (tenant, id)",
         # The stream of a background response, but for its end, which the response itself gives.
         """
         CREATE TABLE events (
@@ -62,6 +62,23 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )
         """,
         "CREATE INDEX conversation_items_by_id ON conversation_items (id)",
+        "CREATE INDEX conversations_by_age ON conversations (updated_at)",
+        """
+        CREATE TABLE keys (
+            digest TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            tenant TEXT NOT NULL,
+            created_at BIGINT NOT NULL,
+            revoked_at BIGINT,
+            rights BYTEA NOT NULL
+        )
+        """,
+        "CREATE UNIQUE INDEX keys_in_use ON keys (name) WHERE revoked_at IS NULL",
+        # What limited credentials are using. See `usage.py`.
+        "CREATE TABLE rates (holder TEXT PRIMARY KEY, clear_at BIGINT NOT NULL)",
+        """
+        CREATE TABLE slots (id TEXT PRIMARY KEY, holder TEXT NOT NULL, expires_at BIGINT NOT NULL)
+        """,
         "CREATE TABLE used_approvals (digest BYTEA PRIMARY KEY)",
         "CREATE TABLE secrets (name TEXT PRIMARY KEY, value BYTEA NOT NULL)",
     ),

@@ -23,7 +23,7 @@ _encode = msgspec.json.Encoder().encode
 
 _SAVE = """
     INSERT INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT (tenant, id) DO UPDATE SET status = excluded.status,
+    ON CONFLICT (id) DO UPDATE SET status = excluded.status,
         envelope = excluded.envelope, timeline = excluded.timeline, output = excluded.output
 """
 _CHAIN = """

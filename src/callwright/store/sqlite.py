@@ -95,7 +95,7 @@ def _settle(jobs: list[Job], results: list[Result]) -> None:
         if future.cancelled():
             continue
         if isinstance(result, Exception):
-            future.set_exception(StoreUnavailable(result))
+            future.set_exception(StoreUnavailable())
         else:
             future.set_result(result)
 

@@ -4,8 +4,10 @@ from callwright.store.approvals import Approvals
 from callwright.store.conversations import Conversations
 from callwright.store.database import Database
 from callwright.store.events import Events
+from callwright.store.keys import Keys
 from callwright.store.leases import Leases
 from callwright.store.responses import Responses
+from callwright.store.usage import Usage
 
 
 class Store:
@@ -16,3 +18,5 @@ class Store:
         self.events = Events(database)
         self.leases = Leases(database)
         self.approvals = Approvals(database)
+        self.keys = Keys(database)
+        self.usage = Usage(database)

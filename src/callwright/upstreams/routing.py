@@ -1,31 +1,126 @@
 """Says which upstream, and which of its models, serves the name in a request."""
 
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from callwright.config import UpstreamConfig
+from callwright.config import Config, ModelConfig, UpstreamConfig
+from callwright.errors import NotFound, SetupError, UpstreamError, excerpt
+from callwright.gate import Gate
 from callwright.upstreams.chat.upstream import ChatUpstream
+from callwright.upstreams.fallbacks import Fallbacks
 from callwright.upstreams.interface import Route, Upstream
+from callwright.upstreams.queued import Queued
+
+
+class _Served(NamedTuple):
+    upstream: Upstream
+    only_model: str | None
+
+    def route(self, requested: str) -> Route:
+        return Route(self.upstream, self.only_model or requested)
 
 
 class Router:
-    def __init__(self, upstream: Upstream, only_model: str | None) -> None:
-        self._upstream = upstream
-        self._only_model = only_model
+    def __init__(self, named: dict[str, Route], default: _Served | None) -> None:
+        self._named = named
+        self._default = default
 
     def route(self, requested: str) -> Route:
-        return Route(self._upstream, self._only_model or requested)
+        if route := self._named.get(requested):
+            return route
+        if self._default is None:
+            raise unknown_model(requested)
+        return self._default.route(requested)
+
+    async def listed_name(self, requested: str) -> str:
+        """The name under which `model_names` has the model that serves this one."""
+        name = requested if requested in self._named else self.route(requested).model
+        if name not in await self.model_names():
+            raise unknown_model(requested)
+        return name
 
     async def model_names(self) -> list[str]:
-        return [self._only_model] if self._only_model else await self._upstream.model_names()
+        others: list[str] = []
+        if default := self._default:
+            try:
+                only = default.only_model
+                others = [only] if only else await default.upstream.model_names()
+            except UpstreamError:
+                if not self._named:
+                    raise
+        return list(dict.fromkeys([*self._named, *others]))
 
-    async def close(self) -> None:
-        await self._upstream.close()
+
+def unknown_model(name: str) -> NotFound:
+    message = f"There is no model '{excerpt(name, 100)}'. GET /v1/models lists those there are."
+    return NotFound(message, param="model", code="model_not_found")
 
 
-async def open_router(config: UpstreamConfig) -> Router:
+@asynccontextmanager
+async def open_router(config: Config) -> AsyncIterator[Router]:
+    """`[upstream]` serves the names that `[models]` lacks. With no upstream at all, we do."""
+    configs: dict[str | None, UpstreamConfig] = dict(config.upstreams.items())
+    if config.upstream.url or config.upstream.model or not configs:
+        configs[None] = config.upstream
+    _check(config, configs)
+    async with AsyncExitStack() as stack:
+        served: dict[str | None, _Served] = {}
+        for name, one in configs.items():
+            served[name] = await _open(one)
+            stack.push_async_callback(served[name].upstream.close)
+
+        def direct(name: str) -> Route:
+            upstream, model = config.models[name].upstream, config.models[name].model
+            one = served[upstream]
+            return (
+                Route(one.upstream, model) if model and configs[upstream].url else one.route(name)
+            )
+
+        def with_fallbacks(name: str, model: ModelConfig) -> Route:
+            routes = [direct(one) for one in (name, *model.fallbacks)]
+            return Route(Fallbacks(routes), routes[0].model) if model.fallbacks else routes[0]
+
+        named = {name: with_fallbacks(name, model) for name, model in config.models.items()}
+        yield Router(named, served.get(None))
+
+
+def _check(config: Config, upstreams: dict[str | None, UpstreamConfig]) -> None:
+    def invalid(key: str, problem: str) -> SetupError:
+        return SetupError(f"Invalid setting `{key}`: {problem}.")
+
+    for name, model in config.models.items():
+        if model.upstream not in upstreams:
+            raise invalid(f"models.{name}.upstream", f"it must be among {list(config.upstreams)}")
+        for fallback in model.fallbacks:
+            if fallback not in config.models:
+                raise invalid(f"models.{name}.fallbacks", f"there is no [models.{fallback}]")
+    for name, upstream in config.upstreams.items():
+        if upstream.api_key_env and not upstream.api_key:
+            raise invalid(f"upstreams.{name}.api_key_env", "that variable is not set")
+        if all(model.upstream != name for model in config.models.values()):
+            raise invalid(f"upstreams.{name}", "no entry of [models] names this upstream")
+
+
+async def _open(config: UpstreamConfig) -> _Served:
+    running = config.concurrent_requests
     if config.url:
-        return Router(ChatUpstream(config, config.url, config.api_key), config.model)
+        served = _Served(ChatUpstream(config, config.url, config.api_key), config.model)
+    else:
+        served, running = await _open_embedded(config), running or 1
+    if running is None:
+        return served
+    gate = Gate(
+        "requests to the model",
+        running=running,
+        waiting=config.waiting_requests,
+        wait_seconds=config.timeout_seconds,
+    )
+    return served._replace(upstream=Queued(served.upstream, gate))
 
+
+async def _open_embedded(config: UpstreamConfig) -> _Served:
     from callwright.upstreams.embedded.upstream import DEFAULT_MODEL, EmbeddedUpstream
     from callwright.upstreams.embedded.weights import locate
 
@@ -34,4 +129,4 @@ async def open_router(config: UpstreamConfig) -> Router:
     name = Path(model).stem if model.endswith(".gguf") else model
     embedded = EmbeddedUpstream(config, name, weights)
     await embedded.start()
-    return Router(embedded, name)
+    return _Served(embedded, name)

@@ -1,0 +1,78 @@
+"""Bearer tokens of an OpenID Connect issuer, checked against the keys that it publishes."""
+
+import logging
+from typing import Any
+
+import aiohttp
+import jwt
+
+from callwright.auth.snapshot import Snapshot
+from callwright.config import OidcConfig, require_private_channel
+from callwright.errors import ApiError, Unauthorized
+from callwright.grant import Grant
+
+log = logging.getLogger(__name__)
+
+SigningKeys = dict[str | None, jwt.PyJWK]
+
+_KEYS_KEPT_SECONDS = 300
+_CLOCK_SKEW_SECONDS = 5
+_FETCH_TIMEOUT = aiohttp.ClientTimeout(total=5)
+_FETCH_FAULTS = (aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError)
+
+
+class Issuer:
+    def __init__(self, config: OidcConfig) -> None:
+        self._config = config
+        self._keys = Snapshot[SigningKeys]({}, self._load, max_age=_KEYS_KEPT_SECONDS, pause=1)
+
+    async def grant_for(self, token: str) -> Grant:
+        config = self._config
+        try:
+            key = await self._key(jwt.get_unverified_header(token).get("kid"))
+            claims = jwt.decode(
+                token,
+                key,  # It decides the algorithm; the token does not.
+                audience=config.audience,
+                issuer=config.issuer,
+                leeway=_CLOCK_SKEW_SECONDS,
+                options={"require": ["exp", config.tenant_claim]},
+            )
+        except (jwt.PyJWTError, UnicodeError) as fault:
+            raise Unauthorized(f"The bearer token is not valid: {fault}.") from None
+        name = claims[config.tenant_claim]
+        if not (isinstance(name, str) and 0 < len(name) <= 500 and name.isprintable()):
+            raise Unauthorized(f"The token's claim '{config.tenant_claim}' is not a name.")
+        return Grant(f"oidc:{name}", f"oidc:{name}", config.rights)
+
+    async def _key(self, key_id: str | None) -> jwt.PyJWK:
+        """An unknown id may mean that the issuer has rotated its keys."""
+        key = (await self._keys.recent()).get(key_id) or (await self._keys.current()).get(key_id)
+        if key is None:
+            raise jwt.InvalidTokenError("its issuer does not publish the key that signed it")
+        return key
+
+    async def _load(self, known: SigningKeys) -> SigningKeys:
+        try:
+            published = jwt.PyJWKSet((await self._fetch())["keys"]).keys
+        except (*_FETCH_FAULTS, jwt.PyJWTError) as fault:
+            log.error("Cannot get the keys of the issuer %s: %r", self._config.issuer, fault)
+            if known:
+                return known
+            raise ApiError("The OIDC issuer's keys cannot be had.", status=503) from None
+        # A shared secret that is published proves nothing.
+        usable = [key for key in published if key.key_type != "oct" and key.public_key_use != "enc"]
+        keys: SigningKeys = {key.key_id: key for key in usable}
+        return keys | {None: usable[0]} if len(usable) == 1 else keys
+
+    async def _fetch(self) -> Any:
+        config = self._config
+        async with aiohttp.ClientSession(timeout=_FETCH_TIMEOUT, trust_env=True) as session:
+
+            async def get(url: str) -> Any:
+                require_private_channel(url)
+                async with session.get(url, raise_for_status=True) as reply:
+                    return await reply.json(content_type=None)
+
+            discovery = f"{config.issuer.rstrip('/')}/.well-known/openid-configuration"
+            return await get(config.jwks_url or (await get(discovery))["jwks_uri"])

@@ -1,0 +1,67 @@
+"""What every request passes: its id, its credential, the bounds on its body, and its count."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from callwright.config import Limits
+from callwright.errors import InvalidRequest
+from callwright.grant import Grant
+from callwright.protocol.bounds import check_bounds
+from callwright.runs.run import as_api_error
+from callwright.server.access import Access
+from callwright.server.replies import error_reply
+from callwright.telemetry.logs import begin_request
+from callwright.telemetry.observer import Observer
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+GrantHandler = Callable[[web.Request, Grant], Awaitable[web.StreamResponse]]
+
+_HUNG_UP = 499
+
+
+@dataclass(slots=True)
+class Guard:
+    access: Access
+    limits: Limits
+    observer: Observer
+
+    def around(self, handler: GrantHandler, route: str) -> Handler:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            begin_request(request.headers)
+            began, tenant, status = time.monotonic(), None, _HUNG_UP
+            try:
+                grant = await self.access.grant_of(request)
+                tenant = grant.tenant
+                if request.body_exists:
+                    await self._read_body(request)
+                reply = await handler(request, grant)
+                status = reply.status
+            except ConnectionResetError:
+                reply = web.Response(status=_HUNG_UP)
+            except Exception as fault:
+                reply = error_reply(as_api_error(fault))
+                status = reply.status
+            finally:
+                self.observer.request_ended(route, status, tenant, time.monotonic() - began)
+            return reply
+
+        return handle
+
+    async def _read_body(self, request: web.Request) -> None:
+        limits = self.limits
+        if (request.content_length or 0) > limits.request_bytes:
+            raise self._too_large()
+        try:
+            body = await request.read()
+        except web.HTTPRequestEntityTooLarge:
+            raise self._too_large() from None
+        except web.RequestPayloadError:
+            raise InvalidRequest("The body does not fit its Content-Encoding.") from None
+        check_bounds(body, limits.json_depth, limits.json_values)
+
+    def _too_large(self) -> InvalidRequest:
+        message = f"The request is over the limit of {self.limits.request_bytes} bytes."
+        return InvalidRequest(message, code="request_too_large", status=413)

@@ -1,0 +1,132 @@
+"""PostgreSQL, for replicas. The pool replaces lost connections, so a restart mends itself."""
+
+import asyncio
+import itertools
+import logging
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+import asyncpg
+
+from callwright.errors import SetupError
+from callwright.store.database import Row, Statement, StoreUnavailable
+from callwright.store.migrations import VERSION_QUERY, pending_statements
+
+log = logging.getLogger(__name__)
+
+FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
+
+_CONNECTIONS = 10
+_WAIT_SECONDS = 10
+_SESSION = {
+    "application_name": "callwright",
+    # A replica that vanishes in the middle of a write must not keep its locks.
+    "idle_in_transaction_session_timeout": f"{_WAIT_SECONDS}s",
+}
+_MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(hashtext('callwright'))"
+
+
+class PostgresDatabase:
+    def __init__(self, pool: asyncpg.Pool) -> None:
+        self._pool = pool
+
+    @classmethod
+    async def open(cls, url: str) -> "PostgresDatabase":
+        await (await connect(url)).close()
+        pool = await asyncpg.create_pool(
+            url,
+            min_size=0,
+            max_size=_CONNECTIONS,
+            timeout=_WAIT_SECONDS,
+            command_timeout=_WAIT_SECONDS,
+            server_settings=_SESSION,
+            reset=_leave_as_it_is,
+        )
+        return cls(pool)
+
+    async def read(self, query: str, *values: object) -> list[Row]:
+        return await self._run(None, [(query, values)]) or []
+
+    async def write(self, *statements: Statement) -> list[Row]:
+        return await asyncio.shield(self._run(None, statements)) or []
+
+    async def write_if(self, condition: Statement, *statements: Statement) -> list[Row] | None:
+        return await asyncio.shield(self._run(condition, statements))
+
+    async def close(self) -> None:
+        try:
+            await asyncio.wait_for(self._pool.close(), _WAIT_SECONDS)
+        except FAULTS:
+            self._pool.terminate()
+
+    async def _run(
+        self, condition: Statement | None, statements: Sequence[Statement]
+    ) -> list[Row] | None:
+        try:
+            async with self._pool.acquire(timeout=_WAIT_SECONDS) as connection:
+                if condition is None and len(statements) == 1:
+                    return await _execute(connection, statements)
+                async with connection.transaction():
+                    rows = await _execute(connection, [condition]) if condition else []
+                    if condition and not rows:
+                        return None
+                    return await _execute(connection, statements) if statements else rows
+        except FAULTS as fault:
+            log.error("The store failed: %r", fault)
+            raise StoreUnavailable from None
+
+
+async def connect(url: str) -> asyncpg.Connection:
+    """A connection to a store that is of our format, or has been brought to it."""
+    try:
+        connection = await asyncpg.connect(url, timeout=_WAIT_SECONDS)
+        try:
+            await _migrate(connection, without_credentials(url))
+        except BaseException:
+            connection.terminate()
+            raise
+    except (*FAULTS, ValueError) as fault:
+        cause = str(fault).splitlines()[0] if str(fault) else "it does not answer"
+        raise SetupError(f"Cannot open the store {without_credentials(url)}: {cause}.") from None
+    return connection
+
+
+def without_credentials(url: str) -> str:
+    return f"postgresql://{urlsplit('//' + url.rpartition('@')[2].split('://')[-1]).netloc}"
+
+
+async def _migrate(connection: asyncpg.Connection, name: str) -> None:
+    async with connection.transaction():
+        await connection.execute(_MIGRATION_LOCK)
+        exists = await connection.fetchval("SELECT to_regclass('callwright_format') IS NOT NULL")
+        version = await connection.fetchval(VERSION_QUERY) if exists else 0
+        for statement in pending_statements(version, name):
+            await connection.execute(statement)
+
+
+async def _execute(
+    connection: asyncpg.pool.PoolConnectionProxy, statements: Sequence[Statement]
+) -> list[Row]:
+    """Statements of one kind that follow each other share a round trip."""
+    records: list[asyncpg.Record] = []
+    for query, group in itertools.groupby(statements, key=lambda statement: statement[0]):
+        arguments = [[storable(value) for value in values] for _, values in group]
+        records = await connection.fetchmany(_numbered(query), arguments)
+    return [tuple(record) for record in records]
+
+
+def storable(value: object) -> object:
+    """PostgreSQL's text has no NUL. Only ids are text; content is bytes."""
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=256)
+def _numbered(query: str) -> str:
+    numbers = itertools.count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", query)
+
+
+async def _leave_as_it_is(connection: asyncpg.Connection) -> None:
+    """No query changes its session, so the pool need not spend a round trip to reset it."""

@@ -1,0 +1,20 @@
+"""Keys, made by the command itself."""
+
+from click.testing import CliRunner
+
+from callwright.cli import commands
+from support.client import Client
+
+
+def keys(store, *arguments):
+    result = CliRunner().invoke(
+        commands, ["keys", *arguments, "--store", store], catch_exceptions=False
+    )
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def holder(client, store, name, *flags):
+    """A client of the same server, with a new key."""
+    key = keys(store, "create", name, *flags).strip()
+    return Client(client.sdk.with_options(api_key=key), stream=client.stream)

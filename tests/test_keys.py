@@ -1,0 +1,174 @@
+"""API keys, and what each may do."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import openai
+import pytest
+from support.chunks import delta, finish
+from support.client import Client
+from support.http import request
+from support.keys import holder, keys
+from support.processes import eventually, run, serve
+
+from callwright.errors import SetupError
+from callwright.testing import Chunks, HttpError
+
+pytestmark = pytest.mark.each_database
+
+SLOW = Chunks(delta(content="Hi"), 60, finish())
+
+
+def status_of(client, path="/v1/models", **headers):
+    return request(str(client.sdk.base_url).replace("/v1/", path), headers=headers)[0]
+
+
+def test_create_prints_the_key_alone_and_stores_only_its_hash(tmp_path):
+    store = tmp_path / "store.db"
+
+    key = run("keys", "create", "--store", store, "billing").stdout
+
+    assert len(key.split()) == 1
+    assert all(key.strip().encode() not in file.read_bytes() for file in tmp_path.iterdir())
+    listing = run("keys", "list", "--store", store).stdout
+    assert "billing" in listing
+    assert key.strip() not in listing
+
+
+def test_the_first_key_locks_a_running_server(start, store):
+    model, client = start(store=store)
+    model.always("Hi")
+    client.ask()
+
+    member = holder(client, store, "billing")
+
+    assert member.ask().text == "Hi"
+    with pytest.raises(openai.AuthenticationError) as refused:
+        client.ask()
+    assert refused.value.code == "invalid_api_key"
+    assert "Authorization" not in model.requests[-1].headers
+    key = member.sdk.api_key
+    for path in ("/v1/models", "/openai/v1/models"):
+        assert status_of(client, path) == 401
+        assert status_of(client, path, **{"api-key": key}) == 200
+    assert status_of(client, "/nowhere") == status_of(client, "/metrics") == 401
+    assert status_of(client, "/health") == 200
+    proxied = {"Host": "api.example.com", "X-Forwarded-For": "203.0.113.7"}
+    assert status_of(client, Authorization=f"bearer {key}", **proxied) == 200
+
+
+def test_revoking_the_last_key_ends_it_and_leaves_the_server_locked(start, store):
+    _, client = start(store=store)
+    header = {"api-key": keys(store, "create", "billing").strip()}
+    assert status_of(client, **header) == 200
+
+    keys(store, "revoke", "billing")
+
+    eventually(lambda: status_of(client, **header) == 401)
+    assert status_of(client) == 401
+    assert status_of(start(store=store)[1]) == 401
+
+
+def test_a_revocation_reaches_an_open_websocket(start, store):
+    model, client = start(store=store)
+    member = holder(client, store, "billing")
+    with member.sdk.responses.connect() as connection:
+        keys(store, "revoke", "billing")
+        eventually(lambda: status_of(client, **{"api-key": member.sdk.api_key}) == 401)
+
+        connection.send({"type": "response.create", "model": "m", "input": "Hi"})
+
+        assert connection.recv().code == "invalid_api_key"
+    assert not model.requests
+
+
+def test_a_name_alone_never_leads_to_anothers_data(store):
+    keys(store, "create", "billing")
+    with pytest.raises(SetupError, match="in use"):
+        keys(store, "create", "billing")
+    keys(store, "revoke", "billing")
+    for arguments in (["billing"], ["default"], ["oidc:ada"], ["next", "--tenant", "billing"]):
+        keys(store, "create", *arguments)
+
+    tenants = sorted(key["tenant"] for key in json.loads(keys(store, "list", "--json")))
+
+    assert tenants == ["billing", "billing", "billing-2", "default-2", "oidc-ada"]
+
+
+@pytest.mark.parametrize(
+    "arguments", [("revoke", "nobody"), ("create", ""), ("create", "a", "--tenant", "")]
+)
+def test_a_mistake_is_one_line(tmp_path, arguments):
+    result = run("keys", *arguments, "--store", tmp_path / "store.db")
+
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
+
+
+def test_a_server_with_a_key_may_listen_beyond_loopback(upstream, tmp_path):
+    store = str(tmp_path / "store.db")
+    key = keys(store, "create", "billing").strip()
+
+    with serve(
+        "--upstream", upstream[1], "--store", store, "--host", "0.0.0.0", api_key=key
+    ) as one:
+        assert [model.id for model in one.client.sdk.models.list()] == ["scripted"]
+
+
+def test_allowed_models_and_mcp_servers(start, store, shop):
+    model, client = start(store=store, allow_mcp=["127.0.0.1"])
+    model.always("Hi")
+    member = holder(client, store, "a", "--model", "small-*", "--mcp-server", "*.example.com")
+
+    assert member.ask(model="small-1").text == "Hi"
+    assert list(member.sdk.models.list()) == []
+    with pytest.raises(openai.PermissionDeniedError, match="large"):
+        member.ask(model="large")
+    with pytest.raises(openai.PermissionDeniedError, match="MCP server"):
+        tool = {"type": "mcp", "server_label": "shop", "server_url": shop.url}
+        member.ask(model="small-1", tools=[tool])
+    assert not shop.listings
+
+
+def replicas(start, store, *flags):
+    """The models of two servers on one store, and a client of each with the same key."""
+    models, clients = zip(start(store=store), start(store=store), strict=True)
+    key = keys(store, "create", "limited", *flags).strip()
+    return models, [Client(client.sdk.with_options(api_key=key)) for client in clients]
+
+
+def test_the_rate_holds_over_all_replicas(start, store):
+    models, clients = replicas(start, store, "--requests-per-minute", "3")
+    for model in models:
+        model.always("Hi")
+
+    def attempt(client):
+        try:
+            return client.ask().status
+        except openai.RateLimitError as error:
+            return error.response.headers["Retry-After"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(attempt, clients * 4)) == ["20"] * 5 + ["completed"] * 3
+    assert holder(clients[0], store, "other").ask().text == "Hi"
+
+
+def test_concurrency_holds_over_all_replicas_and_in_the_background(start, store):
+    models, (first, second) = replicas(start, store, "--concurrent-responses", "1")
+    models[0].always(SLOW)
+    models[1].replies(HttpError(400, {"error": "no"}), "Hi", "Hi")
+    running = first.sdk.responses.create(model="m", input="Hi", background=True)
+
+    for fields in ({}, {"background": True}):
+        with pytest.raises(openai.RateLimitError) as refused:
+            second.sdk.responses.create(model="m", input="Hi", **fields)
+        assert refused.value.response.headers["Retry-After"] == "1"
+    second.sdk.responses.cancel(running.id)
+
+    def is_admitted():
+        with pytest.raises((openai.RateLimitError, openai.BadRequestError)) as outcome:
+            second.ask()
+        return outcome.type is openai.BadRequestError
+
+    eventually(is_admitted)
+    second.stream = True
+    assert [second.ask().text, second.ask().text] == ["Hi", "Hi"]

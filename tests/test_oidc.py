@@ -1,0 +1,130 @@
+"""Bearer tokens, from an issuer of our own on loopback."""
+
+import time
+
+import jwt
+import openai
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from support.client import Client
+from support.keys import holder
+
+SIGNERS = {
+    "first": rsa.generate_private_key(65537, 2048),
+    "second": ec.generate_private_key(ec.SECP256R1()),
+    "shared": "a secret that is published, and so is none",
+}
+ALGORITHMS = {"first": "RS256", "second": "ES256", "shared": "HS256"}
+
+
+class Issuer:
+    def __init__(self, documents, url):
+        self.url = url.removesuffix("/v1")
+        self._documents = documents
+        documents["/.well-known/openid-configuration"] = {"jwks_uri": f"{self.url}/keys"}
+        self.publish("first", "shared")
+
+    def publish(self, *names):
+        self._documents["/keys"] = {"keys": [_public(name) for name in names]} if names else None
+
+    def token(self, signer="first", kid=None, **changes):
+        claims = {"iss": self.url, "aud": "callwright", "exp": time.time() + 60, "sub": "a"}
+        claims = {name: value for name, value in (claims | changes).items() if value is not None}
+        return jwt.encode(claims, SIGNERS[signer], ALGORITHMS[signer], {"kid": kid or signer})
+
+
+def _public(name):
+    key = SIGNERS[name] if name == "shared" else SIGNERS[name].public_key()
+    algorithm = jwt.get_algorithm_by_name(ALGORITHMS[name])
+    return algorithm.to_jwk(key, as_dict=True) | {"kid": name}
+
+
+@pytest.fixture
+def issuer(upstream):
+    host, url = upstream
+    return Issuer(host.metadata, url)
+
+
+@pytest.fixture
+def bearer(start, issuer, store):
+    """Starts a server, and returns what makes a client of it from a token."""
+
+    def server(**oidc):
+        settings = {"issuer": issuer.url, "audience": "callwright"} | oidc
+        model, client = start(store=store, oidc=settings)
+        model.always("Hi")
+        return lambda token: Client(client.sdk.with_options(api_key=token))
+
+    return server
+
+
+def test_only_a_token_that_is_right_in_every_way_is_taken(bearer, issuer):
+    client = bearer()
+    claims = jwt.decode(issuer.token(), options={"verify_signature": False})
+
+    assert client(issuer.token()).ask().text == "Hi"
+    for token in (
+        issuer.token(exp=time.time() - 30),
+        issuer.token(exp=None),
+        issuer.token(nbf=time.time() + 600),
+        issuer.token(aud="another"),
+        issuer.token(aud=None),
+        issuer.token(iss="https://example.com"),
+        issuer.token(sub=None),
+        issuer.token(sub=""),
+        issuer.token("second", kid="first"),
+        issuer.token("shared", kid="first"),
+        issuer.token("shared"),
+        jwt.encode(claims, None, "none", {"kid": "first"}),
+        issuer.token()[:-8],
+        "unused",
+    ):
+        with pytest.raises(openai.AuthenticationError):
+            client(token).ask()
+
+
+def test_the_tenant_comes_from_a_claim(bearer, issuer, store):
+    client = bearer(tenant_claim="tid")
+    owner = client(issuer.token(tid="acme"))
+    response = owner.ask()
+
+    for mate in (
+        client(issuer.token(tid="acme", sub="b")),
+        holder(owner, store, "robot", "--tenant", "oidc:acme"),
+    ):
+        assert mate.sdk.responses.retrieve(response.id).output_text == "Hi"
+    for stranger in (client(issuer.token(tid="other")), holder(owner, store, "acme")):
+        with pytest.raises(openai.NotFoundError):
+            stranger.sdk.responses.retrieve(response.id)
+
+
+def test_keys_are_cached_and_follow_a_rotation(bearer, issuer):
+    client = bearer()
+    client(issuer.token()).ask()
+    issuer.publish()
+    assert client(issuer.token()).ask().text == "Hi"
+
+    issuer.publish("second")
+
+    assert client(issuer.token("second")).ask().text == "Hi"
+    with pytest.raises(openai.AuthenticationError):
+        client(issuer.token()).ask()
+
+
+def test_an_issuer_that_is_down_is_no_fault_of_the_token(bearer, issuer):
+    issuer.publish()
+    client = bearer()(issuer.token())
+
+    with pytest.raises(openai.InternalServerError, match="issuer"):
+        client.ask()
+    issuer.publish("first")
+    assert client.ask().text == "Hi"
+
+
+def test_limits_hold_for_each_tenant(bearer, issuer):
+    client = bearer(rights={"requests_per_minute": 1})
+    client(issuer.token()).ask()
+
+    with pytest.raises(openai.RateLimitError):
+        client(issuer.token()).ask()
+    assert client(issuer.token(sub="b")).ask().text == "Hi"

@@ -1,0 +1,73 @@
+"""What only a PostgreSQL store does: its restarts, its format, and the move to it."""
+
+import openai
+import pytest
+from support import postgres
+from support.client import Client
+from support.http import request
+from support.keys import holder
+from support.processes import eventually, run
+from support.tools import PROGRAMS, SET_LAMP, for_programs, output, user
+
+from callwright.testing import program
+
+
+def test_a_copied_store_goes_on_where_it_was(start, cluster, tmp_path):
+    source, target = str(tmp_path / "store.db"), cluster.new_database()
+    model, client = start(store=source)
+    model.replies(program("return await tools.set_lamp({room: 'den', level: 4})"))
+    tools = [PROGRAMS, for_programs(SET_LAMP)]
+    before = holder(client, source, "billing")
+    paused = before.ask("Nul \0 and é", tools=tools)
+    conversation = before.sdk.conversations.create(items=[user("Kept")])
+
+    result = run("copy-store", source, target)
+
+    assert "1 responses, 1 conversations, 1 keys" in result.stdout
+    model, client = start(store=target)
+    model.replies("Done.")
+    after = Client(client.sdk.with_options(api_key=before.sdk.api_key))
+    resumed = after.ask([output(paused.made[0], "ok")], tools=tools, previous_response_id=paused.id)
+    assert resumed.text == "Done."
+    assert model.requests[0].messages[0] == user("Nul \0 and é")
+    assert after.sdk.conversations.items.list(conversation.id).data[0].content[0].text == "Kept"
+    assert "empty database" in run("copy-store", source, target).stderr
+    assert len(postgres.query(target, "SELECT * FROM secrets")) == 1
+
+
+def test_a_newer_format_is_refused_untouched(cluster):
+    store = cluster.new_database()
+    postgres.query(store, "CREATE TABLE callwright_format AS SELECT 99 AS version")
+
+    result = run("serve", "--store", store, "--upstream", "http://127.0.0.1:9/v1")
+
+    assert (result.returncode, "format 99" in result.stderr) == (1, True)
+    tables = postgres.query(store, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+    assert tables == [("callwright_format",)]
+
+
+def test_a_lost_database_is_an_error_until_it_is_back(start, cluster):
+    model, client = start(store=cluster.new_database())
+    model.always("Hi")
+    health = str(client.sdk.base_url).replace("/v1/", "/health")
+    first = client.ask()
+
+    cluster.crash()
+    try:
+        with pytest.raises(openai.InternalServerError, match="store"):
+            client.ask()
+        eventually(lambda: request(health)[0] == 503)
+    finally:
+        cluster.start()
+
+    eventually(lambda: request(health)[0] == 200)
+    assert client.ask(previous_response_id=first.id).text == "Hi"
+
+
+@pytest.mark.each_database
+@pytest.mark.parametrize("name", ["a\0b", "' OR 1=1 --", "?", "é" * 1000])
+def test_any_text_as_an_id_is_just_not_found(plain, name):
+    with pytest.raises(openai.NotFoundError):
+        plain.sdk.responses.retrieve(name)
+    with pytest.raises(openai.NotFoundError):
+        plain.ask(conversation=name)
