@@ -2,30 +2,21 @@
 
 import asyncio
 import re
-import secrets
-import sys
 from contextlib import aclosing
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from callwright.config import UpstreamConfig
 from callwright.errors import SetupError, UpstreamError
 from callwright.profiles import GENERIC
 from callwright.upstreams.chat.upstream import ChatUpstream
+from callwright.upstreams.embedded.process import Engine
 from callwright.upstreams.interface import Deltas, Turn
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 _GREEDY = {"temperature": 0}
-_REPORT_BYTES = 4 * 1024 * 1024
-
-
-class _Report(msgspec.Struct):
-    url: str = ""
-    special_tokens: list[str] = []
-    error: str = "llama.cpp stopped while it was loading it"
 
 
 class EmbeddedUpstream:
@@ -33,23 +24,19 @@ class EmbeddedUpstream:
         self._config = config
         self._name = name
         self._weights = weights
-        self._engine: asyncio.subprocess.Process | None = None
+        self._engine: Engine | None = None
         self._chat: ChatUpstream | None = None
         self._starting = asyncio.Lock()
 
     async def start(self) -> ChatUpstream:
         async with self._starting:
-            if self._chat and self._engine and self._engine.returncode is None:
+            if self._chat and self._engine and self._engine.is_running:
                 return self._chat
             await self.close()
-            key = secrets.token_urlsafe()
-            report = await self._spawn(key)
-            if not report.url:
-                await self.close()
-                raise SetupError(f"Cannot run the model in {self._weights}: {report.error}")
-            overrides = {"defaults": _GREEDY, "special_tokens": _patterns(report.special_tokens)}
+            self._engine = engine = await Engine.start(self._weights)
+            overrides = {"defaults": _GREEDY, "special_tokens": _patterns(engine.special_tokens)}
             config = replace(self._config, overrides=overrides | self._config.overrides)
-            self._chat = ChatUpstream(config, report.url, key)
+            self._chat = ChatUpstream(config, engine.url, engine.key)
             return self._chat
 
     async def generate(self, turn: Turn) -> Deltas:
@@ -69,27 +56,14 @@ class EmbeddedUpstream:
         chat, engine, self._chat, self._engine = self._chat, self._engine, None, None
         if chat:
             await chat.close()
-        if engine and engine.returncode is None:
-            engine.kill()
-            await engine.wait()
+        if engine:
+            await engine.stop()
 
     async def _running(self) -> ChatUpstream:
         try:
             return await self.start()
         except SetupError as fault:
             raise UpstreamError(str(fault)) from None
-
-    async def _spawn(self, key: str) -> _Report:
-        pipe = asyncio.subprocess.PIPE
-        self._engine = engine = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "callwright.upstreams.embedded.engine"),
-            stdin=pipe,
-            stdout=pipe,
-            limit=_REPORT_BYTES,
-        )
-        assert engine.stdin and engine.stdout
-        engine.stdin.write(msgspec.json.encode({"path": str(self._weights), "key": key}) + b"\n")
-        return msgspec.json.decode(await engine.stdout.readline() or b"{}", type=_Report)
 
 
 def _patterns(tokens: list[str]) -> list[str]:
