@@ -1,0 +1,1 @@
+"""`callwright eval`: scores tool calls, straight from a model and through Callwright."""
