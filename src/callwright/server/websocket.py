@@ -22,8 +22,8 @@ from callwright.runs.run import as_api_error
 
 Admit = Callable[[], AbstractAsyncContextManager[Grant]]
 
-_MAX_STREAMS = 32
-_MAX_WAITING = 64
+_IDLE_STREAMS_KEPT = 32
+_MAX_REQUESTS = 64
 _PING_SECONDS = 30
 
 
@@ -58,9 +58,9 @@ class Socket:
             compress=False,
             decode_text=False,
         )
-        self._streams: dict[str | None, _Stream] = {}
+        self._streams: dict[str | None, _Stream] = {}  # In the order of their last use.
         self._unstored: dict[str | None, list[Item]] = {}  # The latest response of each stream.
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], str | None] = {}  # Each with its stream.
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
         if not self._socket.can_prepare(request):
@@ -87,15 +87,20 @@ class Socket:
             limits = self._runs.services.config.limits
             check_bounds(data, limits.json_depth, limits.json_values)
             stream_id = decode(_ADDRESSED, data).stream_id
-            if len(self._tasks) >= _MAX_WAITING or len({*self._streams, stream_id}) > _MAX_STREAMS:
-                message = f"A connection takes {_MAX_STREAMS} streams and {_MAX_WAITING} requests."
+            if len(self._tasks) >= _MAX_REQUESTS:
+                message = f"A connection takes {_MAX_REQUESTS} requests at a time."
                 raise InvalidRequest(message, code="websocket_stream_limit_reached")
         except ApiError as error:
             await self._refuse(error, stream_id)
             return
-        stream = self._streams.setdefault(stream_id, _Stream(stream_id))
-        self._tasks.add(task := asyncio.create_task(self._answer(stream, data)))
-        task.add_done_callback(self._tasks.discard)
+        stream = self._streams.pop(stream_id, None) or _Stream(stream_id)
+        self._streams[stream_id] = stream
+        task = asyncio.create_task(self._answer(stream, data))
+        self._tasks[task] = stream_id
+        task.add_done_callback(self._tasks.pop)
+        idle = [one for one in self._streams if one not in self._tasks.values()]
+        for forgotten in idle[:-_IDLE_STREAMS_KEPT]:
+            self._unstored.pop(self._streams.pop(forgotten).latest, None)
 
     async def _answer(self, stream: _Stream, data: bytes) -> None:
         with suppress(ConnectionResetError):

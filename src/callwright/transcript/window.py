@@ -49,14 +49,15 @@ def exchanges(history: list[HistoryItem]) -> list[list[HistoryItem]]:
 def truncated(history: list[HistoryItem], share: float) -> list[HistoryItem]:
     """Drops the oldest exchanges. The developer's messages, the last request and the end stay."""
     parts = exchanges(history)
-    roles = [_role(part[0]) for part in parts]
-    request = max((at for at, role in enumerate(roles) if role == "user"), default=0)
+    # A message may stand between a call and its output, and is then a part of their exchange.
+    roles = [set(map(_role, part)) for part in parts]
+    request = max((at for at, held in enumerate(roles) if "user" in held), default=0)
     excess = (1 - share) * estimated_tokens(history)
     dropped = set()
-    for at, role in enumerate(roles[:-1]):
-        if excess <= 0 and (role == "user" or at > request):  # Templates want a user first.
+    for at, held in enumerate(roles[:-1]):
+        if excess <= 0 and (held == {"user"} or at > request):  # Templates want a user first.
             break
-        if at != request and role in ("user", "assistant"):
+        if at != request and held <= {"user", "assistant"}:
             dropped.add(at)
             excess -= estimated_tokens(parts[at])
     return [item for at, part in enumerate(parts) if at not in dropped for item in part]
