@@ -44,6 +44,7 @@ class ScriptedModel:
     def __init__(self) -> None:
         self.requests: list[ModelRequest] = []
         # What the server says about itself, by path. Change it to play a particular server.
+        # A function gets the JSON that was posted there.
         self.metadata: dict[str, Any] = {"/v1/models": {"data": [{"id": "scripted"}]}}
         self._script: deque[Step] = deque()
         self._fallback: Step = _NO_REPLY_LEFT
@@ -78,6 +79,10 @@ class ScriptedModel:
 
     async def _describe(self, request: web.Request) -> web.Response:
         found = self.metadata.get(request.path)
+        if callable(found):
+            found = found(await request.json())
+        if isinstance(found, HttpError):
+            return web.json_response(found.body, status=found.status)
         return web.json_response(found, status=404 if found is None else 200)
 
     async def _complete(self, request: web.Request) -> web.StreamResponse:
