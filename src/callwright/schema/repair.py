@@ -1,9 +1,7 @@
 """Repairs that have one meaning. None of them invents, drops or completes a value."""
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, NoReturn
@@ -14,12 +12,19 @@ from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
 Path = tuple[str | int, ...]
 
 _FENCED = re.compile(r"```[\w+-]*+[ \t]*+\r?\n?(.*)```", re.DOTALL)
-_STRING_OR_TRAILING_COMMA = re.compile(
-    r'("(?:[^"\\]++|\\.)*+"?|[\[{,]\s*+,)|,(?=\s*+[\]}])', re.DOTALL
+_SPELLING = re.compile(
+    r"""(?P<kept>"(?:[^"\\]++|\\.)*+"?|[\[{,]\s*+,)"""
+    r"""|'(?P<quoted>(?:[^'\\]++|\\.)*+)(?P<closed>')?"""
+    r"|(?P<word>[^\W\d]\w*+)(?P<colon>\s*+:)?"
+    r"|,(?=\s*+[\]}])",
+    re.DOTALL,
 )
-_PYTHON_BOOLEANS = {"True": True, "False": False}
+_ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
+_REQUOTED = {"\\'": "'", '"': '\\"'}
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _MISTYPED = (ValidationErrorKind.Type, ValidationErrorKind.Enum, ValidationErrorKind.Constant)
 _MAX_STRING_NESTING = 8
+_MAX_DEPTH = 200
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -30,40 +35,12 @@ def unfence(text: str) -> str:
 
 
 def parse_leniently(text: str) -> Any:
-    """Parses JSON despite a fence, trailing commas, raw line breaks or Python's spelling."""
+    """Parses JSON despite a fence, trailing commas, raw line breaks, or a script's spelling."""
     text = unfence(text).strip()
     try:
-        return _loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", text))
+        return _loads(text)
     except ValueError:
-        if not text.startswith(("{'", "[{'")):
-            raise
-    return python_literal(parse_python(text))
-
-
-def parse_python(text: str) -> ast.expr:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text, mode="eval").body
-    except (SyntaxError, MemoryError, RecursionError) as fault:
-        raise ValueError(str(fault)) from None
-
-
-def python_literal(node: ast.expr) -> Any:
-    """The JSON value of a Python literal, in which JSON's own three words may stand."""
-    match node:
-        case ast.Name(id="true" | "false" | "null" as word):
-            return json.loads(word)
-        case ast.List(elts=items) | ast.Tuple(elts=items):
-            return [python_literal(item) for item in items]
-        case ast.Dict(keys=keys, values=values):
-            names = [key and python_literal(key) for key in keys]
-            if all(isinstance(name, str) for name in names):
-                return dict(zip(names, map(python_literal, values), strict=True))
-        case ast.Constant() | ast.UnaryOp():
-            value = ast.literal_eval(node)
-            if value is None or isinstance(value, str | int | float):
-                return _loads(json.dumps(value))
-    raise ValueError("not a literal")
+        return _loads(_SPELLING.sub(_as_json, text))
 
 
 def encode(value: Any) -> str:
@@ -97,6 +74,15 @@ def alternatives(fault: ValidationError) -> list[list[ValidationError]]:
     return []
 
 
+def _as_json(token: re.Match[str]) -> str:
+    if word := token["word"]:
+        return f'"{word}":' if token["colon"] else _PYTHON_WORDS.get(word, word)
+    if token["closed"]:
+        inside = _ESCAPE_OR_QUOTE.sub(lambda one: _REQUOTED.get(one[0], one[0]), token["quoted"])
+        return f'"{inside}"'
+    return "" if token[0] == "," else token[0]
+
+
 def _mends(faults: Iterable[ValidationError]) -> tuple[dict[Path, Any], bool]:
     """New values by place, and whether they answer every fault."""
     mends: dict[Path, Any] = {}
@@ -116,22 +102,54 @@ def _mends_of(fault: ValidationError) -> dict[Path, Any]:
     if not isinstance(fault.kind, _MISTYPED) or not isinstance(text, str):
         return {}
     try:
-        decoded = _PYTHON_BOOLEANS[text] if text in _PYTHON_BOOLEANS else parse_leniently(text)
+        decoded = parse_leniently(text)
     except ValueError:
         return {}
     return {tuple(fault.instance_path): decoded}
 
 
-def _loads(text: str) -> Any:
-    """Keeps every digit of a number, which a float would not."""
-    try:
-        value = json.loads(text, strict=False, parse_float=Decimal, parse_constant=_not_json)
-        if "\\u" in text:
-            encode(value)  # Raises on half of a surrogate pair.
-    except (RecursionError, ArithmeticError) as fault:
-        raise ValueError(str(fault)) from None
-    return value
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs) and any(members[key] != value for key, value in pairs):
+        raise ValueError("a key has two values")
+    return members
 
 
 def _not_json(word: str) -> NoReturn:
     raise ValueError(f"{word} is not JSON")
+
+
+# Keeps every digit of a number, which a float would not.
+_DECODER = json.JSONDecoder(
+    strict=False,
+    parse_float=Decimal,
+    parse_constant=_not_json,
+    object_pairs_hook=_without_conflicts,
+)
+
+
+def _loads(text: str) -> Any:
+    try:
+        value = _DECODER.decode(text)
+    except (RecursionError, ArithmeticError) as fault:
+        raise ValueError(str(fault)) from None
+    if len(text) > _MAX_DEPTH:
+        _check_depth(value)
+    if "\\u" in text:
+        encode(value)  # Raises on half of a surrogate pair.
+    return value
+
+
+def _check_depth(value: Any) -> None:
+    """Refuses what would overflow the stack of the code that walks it later."""
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        level = [
+            inner
+            for one in level
+            if isinstance(one, dict | list)
+            for inner in (one.values() if isinstance(one, dict) else one)
+        ]
+        if not level:
+            return
+    raise ValueError("it is nested too deeply")

@@ -120,6 +120,7 @@ class Finish(Struct):
     reason: Literal["stop", "length", "content_filter"]
     usage: Usage
     signature: Signature | None = None
+    lost_call: bool = False  # The server says that the model tried to call, and may send no call.
 
 
 Delta = Text | Call | Finish

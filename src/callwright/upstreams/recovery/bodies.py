@@ -7,21 +7,34 @@ still gives its call, with broken arguments: the model is then asked again.
 
 import ast
 import re
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from math import isfinite
 from typing import Any
 
-from callwright.schema.repair import encode, parse_leniently, parse_python, python_literal
+from callwright.schema.repair import encode, parse_leniently
 from callwright.upstreams.interface import Call
 
 Body = tuple[list[Call], int]
 Reader = Callable[[str, int, str], Body]
 
 _TOKEN = re.compile(r""""(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|[\[\]{}<]""", re.DOTALL)
-_NAME_FIELD = re.compile(r"""["']name["']\s*:\s*["']([^"']{1,128})["']""")
+_NAME_FIELD = re.compile(r"""\bname["']?\s*+:\s*["']([^"']{1,128})["']""")
 _NEXT_ENVELOPE = re.compile(r"""[\s;,]*+(?=\{\s*+["'](?:name|type)["'])""")
+_NAME_KEYS = ("name", "tool_name", "tool", "function")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
-_ENVELOPE_KEYS = {"name", "type", "id", *_ARGUMENT_KEYS}
+_ENVELOPE_KEYS = {"type", "id", "index", "tool_call_id", *_NAME_KEYS, *_ARGUMENT_KEYS}
+_JSON_WORDS = {"true": True, "false": False, "null": None}
+
+
+def broken(name: str, source: str) -> Call:
+    """A call that no repair can make valid."""
+    return Call(name, f"{source}…")
+
+
+def nothing(_text: str, start: int, _name: str) -> Body:
+    return [], start
 
 
 def arguments(text: str, start: int, name: str) -> Body:
@@ -32,41 +45,43 @@ def arguments(text: str, start: int, name: str) -> Body:
 
 def envelopes(text: str, start: int, _name: str) -> Body:
     """JSON objects that each hold a name and arguments, in a row or in a list."""
-    calls: list[Call] = []
-    while True:
-        end = _end_of_value(text, start)
-        calls += _unwrap(text[start:end])
-        following = _NEXT_ENVELOPE.match(text, end)
-        if not following:
-            return calls, end
-        start = following.end()
+    return _envelopes(text, start, is_marked=True)
+
+
+def bare_envelopes(text: str, start: int, _name: str) -> Body:
+    """The same without marks, so that only the exact shape tells them from other JSON."""
+    return _envelopes(text, start, is_marked=False)
 
 
 def pythonic(text: str, start: int, _name: str) -> Body:
     """A Python list of calls with keyword arguments."""
     end = _end_of_value(text, start)
     source = text[start:end]
-    with suppress(ValueError):
-        listed = parse_python(source)
+    faults = (SyntaxError, ValueError, MemoryError, RecursionError)
+    with suppress(*faults), warnings.catch_warnings(action="ignore"):
+        listed = ast.parse(source, mode="eval").body
         if isinstance(listed, ast.List):
             return [_python_call(node) for node in listed.elts], end
-    return [Call(source[1:].partition("(")[0], source)], end
+    return [broken(source[1:].partition("(")[0], source)], end
 
 
 def tagged(opening: str, closing: str, *, padded: bool = False) -> Reader:
     """Each value between its own tags. `padded` ones stand on lines of their own."""
     parameter = re.compile(rf"\s*+{opening}")
-    # A value may itself hold the closing tag; the real one is followed by another tag.
-    value_end = re.compile(rf"{re.escape(closing)}(?=\s*+(?:<|\Z))")
+    any_opening = re.compile(opening)
+    # A value may itself hold the closing tag; the real one is followed by another of these tags.
+    value_end = re.compile(rf"{re.escape(closing)}(?=\s*+(?:</|{opening}|\Z))")
 
     def read(text: str, start: int, name: str) -> Body:
         values: dict[str, Any] = {}
-        position = start
+        position, is_sound = start, True
         while opened := parameter.match(text, position):
             closed = value_end.search(text, opened.end())
             if not closed:
-                return [Call(name, text[start:])], len(text)
+                return [broken(name, text[start:])], len(text)
             value: Any = text[opened.end() : closed.start()]
+            if opened["key"] in values or any_opening.search(value):  # A closing tag is missing.
+                is_sound = False
             if padded:
                 value = value.removeprefix("\n").removesuffix("\n")
             if opened.groupdict().get("json"):
@@ -74,6 +89,8 @@ def tagged(opening: str, closing: str, *, padded: bool = False) -> Reader:
                     value = parse_leniently(value)
             values[opened["key"]] = value
             position = closed.end()
+        if not is_sound:
+            return [broken(name, text[start:position])], position
         return [Call(name, encode(values), untyped=True)], position
 
     return read
@@ -111,27 +128,64 @@ def _end_of_value(text: str, start: int) -> int:
     return len(text)
 
 
-def _unwrap(source: str) -> list[Call]:
+def _envelopes(text: str, start: int, *, is_marked: bool) -> Body:
+    calls: list[Call] = []
+    while True:
+        end = _end_of_value(text, start)
+        calls += _unwrap(text[start:end], is_marked)
+        following = _NEXT_ENVELOPE.match(text, end)
+        if not following:
+            return calls, end
+        start = following.end()
+
+
+def _unwrap(source: str, is_marked: bool) -> list[Call]:
     try:
         value = parse_leniently(source)
     except ValueError:
         named = _NAME_FIELD.search(source)
-        return [Call(named[1] if named else "", source)]
-    return [_call_in(one) for one in (value if isinstance(value, list) else [value])]
+        return [broken(named[1] if named else "", source)]
+    return [call_in(one, is_marked) for one in (value if isinstance(value, list) else [value])]
 
 
-def _call_in(envelope: Any) -> Call:
-    """The call, or one without a name if this is some other JSON."""
+def call_in(envelope: Any, is_marked: bool = False) -> Call:
+    """The call, or one without a name if this is some other JSON, such as a tool's definition."""
     if isinstance(envelope, dict) and isinstance(envelope.get("function"), dict):
         envelope = envelope["function"]
-    if not isinstance(envelope, dict) or not envelope.keys() <= _ENVELOPE_KEYS:
+    if not isinstance(envelope, dict) or {"description", "parameters"} <= envelope.keys():
         return Call("", "")
-    given: Any = next((envelope[key] for key in _ARGUMENT_KEYS if key in envelope), {})
-    return Call(str(envelope.get("name", "")), given if isinstance(given, str) else encode(given))
+    name = next((one for key in _NAME_KEYS if isinstance(one := envelope.get(key), str)), "")
+    given = [envelope[key] for key in _ARGUMENT_KEYS if key in envelope]
+    if len(given) > 1 or not envelope.keys() <= _ENVELOPE_KEYS:
+        return broken(name, encode(envelope)) if is_marked else Call("", "")
+    if not given:
+        return Call(name, "{}")
+    return Call(name, given[0] if isinstance(given[0], str) else encode(given[0]))
 
 
 def _python_call(node: ast.expr) -> Call:
     if not isinstance(node, ast.Call) or node.args or not all(one.arg for one in node.keywords):
         raise ValueError("not a call with keyword arguments")
-    values = {keyword.arg: python_literal(keyword.value) for keyword in node.keywords}
+    values = {keyword.arg: _python_value(keyword.value) for keyword in node.keywords}
+    if len(values) < len(node.keywords):
+        raise ValueError("a keyword is repeated")
     return Call(ast.unparse(node.func), encode(values))
+
+
+def _python_value(node: ast.expr | None) -> Any:
+    """The JSON value of a Python literal, in which JSON's own three words may stand."""
+    match node:
+        case ast.Name(id=word) if word in _JSON_WORDS:
+            return _JSON_WORDS[word]
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return [_python_value(item) for item in items]
+        case ast.Dict(keys=keys, values=values):
+            names = [_python_value(key) for key in keys]
+            if all(isinstance(name, str) for name in names) and len(set(names)) == len(names):
+                return dict(zip(names, map(_python_value, values), strict=True))
+        case ast.Constant() | ast.UnaryOp():
+            value = ast.literal_eval(node)
+            is_number = isinstance(value, int) or (isinstance(value, float) and isfinite(value))
+            if is_number or value is None or isinstance(value, str):
+                return value
+    raise ValueError("not a literal")

@@ -22,7 +22,14 @@ _ = r"\s{0,16}"
 _NAME = r"(?P<name>[\w.:/-]{1,128})"
 _BAR = "\uff5c"
 _DSML = f"{_BAR}DSML{_BAR}"
-_FIRST_KEY = rf"""{_}(?=\[?{_}\{{{_}["'](?:name|type|function|arguments|parameters)["'])"""
+_Q = """["']"""
+# With the name in the head, other JSON that happens to have one is not held back.
+_FIRST_KEY = (
+    rf"{_}(?=\[?{_}\{{{_}{_Q}(?:name{_Q}{_}:{_}{_Q}{_NAME}{_Q}"
+    rf"|type{_Q}{_}:{_}{_Q}function|(?:function|arguments|parameters|tool|tool_name){_Q}))"
+)
+_JSON_TAG = "(?:tool_calls?|function_calls?|tools|TOOLCALL)"
+_INVOKE_TAG = "(?:minimax:tool_call|function_calls|tool_calls?)"
 _JSON = r"(?=[{\[])"
 _HARMONY_BODY = rf"{_}(?:<\|constrain\|>{_})?(?:json|code)?{_}<\|message\|>{_}(?=\{{)"
 _HARMONY_TO = rf"{_}to=functions\.{_NAME}{_}<\|channel\|>[a-z]{{1,16}}{_HARMONY_BODY}"
@@ -36,21 +43,27 @@ def _deepseek(words: str) -> str:
 FORMATS = (
     Format(
         "hermes",
-        rf"<(?:tool_calls?|function_call|tools)>{_}(?:```(?:json)?{_})?(?=\[?{_}\{{)",
+        rf"<{_JSON_TAG}>{_}(?:```(?:json)?{_})?(?=\[?{_}\{{)",
         bodies.envelopes,
-        r"(?:```\s*)?</(?:tool_calls?|function_call|tools)>",
+        rf"(?:```\s*)?</{_JSON_TAG}>",
     ),
     Format(
         "qwen-coder",
-        rf"(?:<tool_call>{_})?<function={_NAME}>{_}(?=<parameter=|</function>)",
+        rf"(?:<(?:seed:)?tool_call>{_})?<function={_NAME}>{_}(?=<parameter=|</function>)",
         bodies.tagged(r"<parameter=(?P<key>[^>]{1,128})>", "</parameter>", padded=True),
-        r"</function>(?:\s*</tool_call>)?",
+        r"</function>(?:\s*</(?:seed:)?tool_call>)?",
+    ),
+    Format(
+        "invoke",
+        rf'(?:<{_INVOKE_TAG}>{_})?<invoke name="{_NAME}">',
+        bodies.tagged(r'<parameter name="(?P<key>[^"]{1,128})">', "</parameter>"),
+        rf"</invoke>(?:\s*</{_INVOKE_TAG}>)?",
     ),
     Format(
         "llama-function",
-        rf"<function={_NAME}>?{_}(?=\{{)",
+        rf"(?:<tool_call>{_})?<function={_NAME}[>=]?{_}(?=\{{)",
         bodies.arguments,
-        r">?</function>",
+        r">?</function>(?:\s*</tool_call>)?",
     ),
     Format(
         "glm",
@@ -58,6 +71,9 @@ FORMATS = (
         bodies.tagged(r"<arg_key>(?P<key>[^<]{1,128})</arg_key>\s*<arg_value>", "</arg_value>"),
         "</tool_call>",
     ),
+    Format("glm-json", rf"<tool_call>{_}{_NAME}{_}(?=\{{)", bodies.arguments, "</tool_call>"),
+    Format("granite", rf"<\|tool_call\|>{_}{_JSON}", bodies.envelopes, r"<\|/tool_call\|>"),
+    Format("cohere", rf"<\|START_ACTION\|>{_}{_JSON}", bodies.envelopes, r"<\|END_ACTION\|>"),
     Format("llama-json", rf"<\|python_tag\|>{_}(?=\{{)", bodies.envelopes, r"<\|eo[mt]_id\|>"),
     Format(
         "llama-pythonic",
@@ -113,16 +129,19 @@ FORMATS = (
         "<end_function_call>",
     ),
     Format("lmstudio", rf"\[TOOL_REQUEST\]{_}(?=\{{)", bodies.envelopes, r"\[END_TOOL_REQUEST\]"),
-    Format("bare-json", _FIRST_KEY, bodies.envelopes, "</tool_call>", bare=True),
+    Format("leftover", "</tool_call>", bodies.nothing),
+    Format("bare-json", _FIRST_KEY, bodies.bare_envelopes, "</tool_call>", bare=True),
     Format("bare-harmony", _HARMONY_TO, bodies.arguments, _HARMONY_END, bare=True),
-    Format("bare-pythonic", rf"{_}(?=\[[\w.]{{1,128}}\()", bodies.pythonic, bare=True),
+    Format("bare-pythonic", rf"{_}(?=\[{_NAME}\()", bodies.pythonic, bare=True),
 )
 
 # Reasoning that a server without a reasoning parser leaves at the start of the text.
 REASONING_MARKS = {
     "<think>": "</think>",
     "<reasoning>": "</reasoning>",
+    "<seed:think>": "</seed:think>",
+    "<|channel>thought": "<channel|>",
     "[THINK]": "[/THINK]",
     "<|channel|>analysis<|message|>": "<|end|>",
 }
-ANSWER_MARK = "<|start|>assistant<|channel|>final<|message|>"
+ANSWER_MARKS = ("<|start|>assistant<|channel|>final<|message|>", "<|channel|>final<|message|>")

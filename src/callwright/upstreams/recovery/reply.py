@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.items import FunctionCallOutput, Message, text_of
 from callwright.schema.repair import parse_leniently
 from callwright.upstreams.interface import Call, Delta, Finish, Text, Turn
+from callwright.upstreams.recovery.bodies import call_in
 from callwright.upstreams.recovery.scanner import Scanner, Written, calls_written_in
 from callwright.upstreams.recovery.thinking import ThinkingSplitter
 
@@ -35,7 +35,7 @@ class Recovery:
             if isinstance(delta, Call):
                 self._native.append(delta)
             elif isinstance(delta, Finish):
-                self._finish(out)
+                self._finish(delta, out)
                 out.append(delta)
             elif delta.channel == "output_text" and not self._thinking.is_answering:
                 for piece in self._thinking.feed(delta.text):
@@ -57,16 +57,21 @@ class Recovery:
                 self._has_answered = True
             out.append(delta)
 
-    def _finish(self, out: list[Delta]) -> None:
+    def _finish(self, finish: Finish, out: list[Delta]) -> None:
         for piece in self._thinking.finish():
             self._scan(piece, out)
         pieces = self._answer.finish(self._is_meant) if self._answer else []
         calls = [call for one in pieces if isinstance(one, Written) for call in one.calls]
-        texts = [piece for piece in pieces if isinstance(piece, str)]
         has_calls = bool(calls or self._native)
+        was_calling = has_calls or finish.lost_call or finish.reason == "length"
+        texts = [
+            piece if isinstance(piece, str) else piece.source
+            for piece in pieces
+            if isinstance(piece, str) or not was_calling
+        ]
         is_silent = not (self._has_answered or has_calls or "".join(texts).strip())
         calls += self._end_reasoning(out, may_call=is_silent)
-        if calls or self._native:
+        if calls or has_calls or any(isinstance(one, Written) and was_calling for one in pieces):
             _trim(texts, start=not self._has_answered)
         out += [Text("output_text", text) for text in texts if text]
         if calls and self._native:
@@ -102,12 +107,7 @@ class Recovery:
                 texts.append(text_of(item.output))
             elif isinstance(item, Message) and item.role == "user":
                 texts.append(text_of(item.content))
-        return {
-            identity(call)
-            for text in texts
-            for reading in _readings(text)
-            for call in calls_written_in(reading)
-        }
+        return {identity(call) for call in _calls_within(texts) if call.name in self.names}
 
 
 def _trim(texts: list[str], *, start: bool) -> None:
@@ -135,20 +135,22 @@ def _untyped(value: Any) -> Any:
     if isinstance(value, str):
         with suppress(ValueError):
             return _untyped(parse_leniently(value))
+        return value.replace("\u200b", "")  # The model read special tokens with this in them.
     if isinstance(value, dict):
         return {key: _untyped(inner) for key, inner in value.items()}
     return [_untyped(inner) for inner in value] if isinstance(value, list) else value
 
 
-def _readings(text: str) -> Iterator[str]:
-    """The text and, if it is JSON, the strings in it with their escapes undone."""
-    pending: list[Any] = [text]
+def _calls_within(pending: list[Any]) -> Iterator[Call]:
+    """The calls in these texts and, where a text is JSON, in its objects and its strings."""
     while pending:
         value = pending.pop()
-        if isinstance(value, dict | list):
-            pending += value.values() if isinstance(value, dict) else value
+        if isinstance(value, list):
+            pending += value
+        elif isinstance(value, dict):
+            yield call_in(value)
+            pending += value.values()
         elif isinstance(value, str) and any(mark in value for mark in "<[{"):
-            yield value
-            if "\\" in value:
-                with suppress(*DECODE_FAULTS):
-                    pending.append(msgspec.json.decode(value))
+            yield from calls_written_in(value)
+            with suppress(ValueError):
+                pending.append(parse_leniently(value))

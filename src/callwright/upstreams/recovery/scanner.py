@@ -13,19 +13,20 @@ from typing import NamedTuple
 import regex
 
 from callwright.upstreams.interface import Call
+from callwright.upstreams.recovery.bodies import broken
 from callwright.upstreams.recovery.formats import FORMATS, Format
 
-_FIRST_MARK = re.compile(r"[<\[]")
+_FIRST_MARK = re.compile(r"[<\[](?![\s\d<\[\]])")
+_WHOLE_TAG = re.compile(r"[>\]]")
 _QUOTING = re.compile(r"`+|^ {0,3}~{3,}|\n[ \t]*\n", re.MULTILINE)
-_QUOTATION_MARKS = "\"'\u201c\u2018\u00ab"
+_OPENING_QUOTE = re.compile("""(?:(?<![^\\s(:])["']|[\u201c\u2018\u00ab])\\Z""")
 
 
 class Written(NamedTuple):
-    """A stretch of text that reads as calls."""
+    """A stretch of text that reads as calls. Without any, it is what is left of their markup."""
 
     calls: list[Call]
     source: str
-    bare: bool
 
 
 class _Heads:
@@ -37,8 +38,11 @@ class _Heads:
         groups = (f"(?P<{group}>{one.head})" for group, one in self._formats.items())
         self.pattern = regex.compile("|".join(groups))
 
+    def at(self, text: str, start: int) -> regex.Match[str] | None:
+        return self.pattern.match(text, start, partial=True)
+
     def format_of(self, head: regex.Match[str]) -> Format:
-        return self._formats[head.lastgroup or ""]
+        return next(one for group, one in self._formats.items() if head[group] is not None)
 
 
 @cache
@@ -67,8 +71,8 @@ class _Quoting:
             self._fence = self._after(mark.strip())
         _, newline, line = text.rpartition("\n")
         self._line_start = (line if newline else self._line_start + line).lstrip()[:1]
-        self._last = text[-1:] or self._last
-        in_quotes = bool(self._last) and self._last in _QUOTATION_MARKS
+        self._last = (self._last + text[-2:])[-2:]
+        in_quotes = bool(_OPENING_QUOTE.search(self._last))
         return bool(self._fence) or self._line_start == ">" or in_quotes
 
     def _after(self, mark: str) -> str:
@@ -95,18 +99,20 @@ class Scanner:
             return ""
         text, self._undecided = self._undecided + text, ""
         if self._may_be_bare:
-            if head := _heads(bare=True).pattern.match(text, partial=True):
+            head = _heads(bare=True).pattern.match(text, partial=True)
+            if head and (head.partial or head["name"] is None or head["name"] in self._names):
                 return self._hold(text, head)
             self._may_be_bare = False
         position = 0
         shown = []
         for mark in _FIRST_MARK.finditer(text):
-            head = _heads(bare=False).pattern.match(text, mark.start(), partial=True)
-            if head:
-                shown.append(self._show(text[position : mark.start()]))
-                position = mark.start()
+            start = mark.start()
+            if start >= position and (head := _heads(bare=False).at(text, start)):
+                shown.append(self._show(text[position:start]))
                 if head.partial or not self._quoting.is_open():
-                    return "".join(shown) + self._hold(text[position:], head)
+                    return "".join(shown) + self._hold(text[start:], head)
+                shown.append(self._show(head[0]))
+                position = head.end()
         shown.append(self._show(text[position:]))
         return "".join(shown)
 
@@ -157,23 +163,31 @@ def _read(text: str, quoting: _Quoting, may_be_bare: bool) -> Iterator[str | Wri
     position = 0
     for mark in _FIRST_MARK.finditer(text):
         start = mark.start()
-        if start < position or not (head := _heads(bare=False).pattern.match(text, start)):
+        if start < position or not (head := _heads(bare=False).at(text, start)):
             continue
         yield text[position:start]
         quoting.unread.append(text[position:start])
-        position = start
-        if not quoting.is_open():
+        # The text may end inside a head: that is markup if a whole tag of it is there.
+        if quoting.is_open() or (head.partial and not _WHOLE_TAG.search(head[0])):
+            quoting.unread.append(head[0])
+            yield head[0]
+            position = head.end()
+        elif head.partial:
+            yield Written([], head[0])
+            return
+        else:
             written, position = _read_call(text, head, bare=False)
             quoting.unread.append(".")  # Whatever marks the call held, they quote nothing.
-            yield written if written.calls else written.source
+            is_stump = position == len(text) and not any(call.name for call in written.calls)
+            yield Written([], written.source) if is_stump else written
     yield text[position:]
 
 
 def _read_call(text: str, head: regex.Match[str], *, bare: bool) -> tuple[Written, int]:
     found = _heads(bare=bare).format_of(head)
-    calls, end = found.body(text, head.end(), head.groupdict().get("name") or "")
+    calls, end = found.body(text, head.end(), head["name"] or "")
     if tail := _tail(found.tail).match(text, end):
         end = tail.end()
     elif any(call.untyped for call in calls):  # Only the tail shows that no value is missing.
-        calls = [Call(call.name, text[head.end() : end] + "…") for call in calls]
-    return Written(calls, text[head.start() : end], bare), end
+        calls = [broken(call.name, text[head.end() : end]) for call in calls]
+    return Written(calls, text[head.start() : end]), end

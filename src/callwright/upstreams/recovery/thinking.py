@@ -1,9 +1,10 @@
 """Parts the reasoning that opens a streamed text, such as `<think>…</think>`, from the answer."""
 
 from callwright.upstreams.interface import Text
-from callwright.upstreams.recovery.formats import ANSWER_MARK, REASONING_MARKS
+from callwright.upstreams.recovery.formats import ANSWER_MARKS, REASONING_MARKS
 
-_OPENINGS = (*REASONING_MARKS, ANSWER_MARK)
+_OPENINGS = (*REASONING_MARKS, *ANSWER_MARKS)
+_MOST_LEADING_SPACE = 64
 
 
 class ThinkingSplitter:
@@ -37,12 +38,13 @@ class ThinkingSplitter:
         solid = text.lstrip()
         if self._has_thought:
             text = solid
-        for opening in _OPENINGS:
+        openings = _OPENINGS if len(text) - len(solid) <= _MOST_LEADING_SPACE else ()
+        for opening in openings:
             if solid.startswith(opening):
                 self._closing = REASONING_MARKS.get(opening)
                 self._has_thought = True
                 return solid[len(opening) :]
-        if any(opening.startswith(solid) for opening in _OPENINGS):
+        if any(opening.startswith(solid) for opening in openings):
             self._held = text
             return ""
         self.is_answering = True

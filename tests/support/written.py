@@ -1,0 +1,69 @@
+"""The call `set_lamp(room="den", level=4)`, as each family of models writes it."""
+
+from support.tools import LAMP_JSON
+
+ENVELOPE = f'{{"name":"set_lamp","arguments":{LAMP_JSON}}}'
+_PARAMETERS = "<parameter=room>\nden\n</parameter>\n<parameter=level>\n4\n</parameter>\n"
+
+
+def _deepseek(text):
+    return text.replace("|", "\uff5c").replace("~", "\u2581")
+
+
+MARKED = {
+    "hermes": f"<tool_call>\n{ENVELOPE}\n</tool_call>",
+    "hermes, never closed": f"<tool_call>{ENVELOPE}",
+    "hermes, fenced inside": f"<tool_call>\n```json\n{ENVELOPE}\n```\n</tool_call>",
+    "hermes, name last": f'<tool_call>{{"arguments":{LAMP_JSON},"name":"set_lamp"}}</tool_call>',
+    "hermes, Python": "<tool_call>{'name': 'set_lamp', 'arguments': {'room': 'den', 'level': 4}}",
+    "hermes, closed twice": f"<tool_call>{ENVELOPE}</tool_call>\n</tool_call>",
+    "qwen-coder": f"<tool_call>\n<function=set_lamp>\n{_PARAMETERS}</function>\n</tool_call>",
+    "qwen-coder, never opened": f"<function=set_lamp>\n{_PARAMETERS}</function>\n</tool_call>",
+    "seed": f"<seed:tool_call>\n<function=set_lamp>\n{_PARAMETERS}</function>\n</seed:tool_call>",
+    "minimax": '<minimax:tool_call>\n<invoke name="set_lamp">\n<parameter name="room">den'
+    '</parameter>\n<parameter name="level">4</parameter>\n</invoke>\n</minimax:tool_call>',
+    "llama": f'<|python_tag|>{{"name":"set_lamp","parameters":{LAMP_JSON}}}<|eom_id|>',
+    "llama function": f"<function=set_lamp>{LAMP_JSON}</function>",
+    "llama pythonic": '<|python_start|>[set_lamp(room="den", level=4)]<|python_end|>',
+    "mistral list": f"[TOOL_CALLS] [{ENVELOPE}]",
+    "mistral": f"[TOOL_CALLS]set_lamp[ARGS]{LAMP_JSON}",
+    "harmony": "<|channel|>commentary to=functions.set_lamp<|constrain|>json<|message|>"
+    f"{LAMP_JSON}<|call|>",
+    "harmony, recipient first": "<|start|>assistant to=functions.set_lamp<|channel|>analysis "
+    f"json<|message|>{LAMP_JSON}<|call|>",
+    "deepseek 3": _deepseek(
+        "<|tool~calls~begin|><|tool~call~begin|>function<|tool~sep|>set_lamp\n"
+        f"```json\n{LAMP_JSON}\n```<|tool~call~end|><|tool~calls~end|>"
+    ),
+    "deepseek 3.1": _deepseek(
+        f"<|tool~calls~begin|><|tool~call~begin|>set_lamp<|tool~sep|>{LAMP_JSON}"
+        "<|tool~call~end|><|tool~calls~end|>"
+    ),
+    "deepseek 3.2": _deepseek(
+        '<|DSML|function_calls>\n<|DSML|invoke name="set_lamp">\n'
+        '<|DSML|parameter name="room" string="true">den</|DSML|parameter>\n'
+        '<|DSML|parameter name="level" string="false">4</|DSML|parameter>\n'
+        "</|DSML|invoke>\n</|DSML|function_calls>"
+    ),
+    "glm": "<tool_call>set_lamp\n<arg_key>room</arg_key>\n<arg_value>den</arg_value>\n"
+    "<arg_key>level</arg_key><arg_value>4</arg_value></tool_call>",
+    "glm with JSON": f"<tool_call>set_lamp\n{LAMP_JSON}</tool_call>",
+    "kimi": "<|tool_calls_section_begin|><|tool_call_begin|>functions.set_lamp:0"
+    f"<|tool_call_argument_begin|>{LAMP_JSON}<|tool_call_end|><|tool_calls_section_end|>",
+    "gemma": '<|tool_call>call:set_lamp{room:<|"|>den<|"|>,level:4}<tool_call|>',
+    "function-gemma": "<start_function_call>call:set_lamp{room:<escape>den<escape>,level:4}"
+    "<end_function_call>",
+    "granite": f"<|tool_call|>[{ENVELOPE}]",
+    "nemotron": f"<TOOLCALL>[{ENVELOPE}]</TOOLCALL>",
+    "cohere": '<|START_ACTION|>[{"tool_call_id":"0","tool_name":"set_lamp",'
+    f'"parameters":{LAMP_JSON}}}]<|END_ACTION|>',
+    "lmstudio": f"[TOOL_REQUEST]{ENVELOPE}[END_TOOL_REQUEST]",
+}
+
+BARE = {
+    "json": ENVELOPE,
+    "json in a list": f"\n[{ENVELOPE}]\n",
+    "json as on the wire": f'{{"type":"function","function":{ENVELOPE}}}',
+    "pythonic": "[set_lamp(room='den', level=4)]",
+    "harmony": f" to=functions.set_lamp<|channel|>commentary json<|message|>{LAMP_JSON}",
+}

@@ -1,0 +1,234 @@
+"""A call that a model wrote into its text becomes a call. Talk about a call stays talk."""
+
+import json
+
+import pytest
+from support.chunks import delta, in_pieces, whole_stream
+from support.tools import LAMP, LAMP_JSON, LAMP_TAG, TOOLS, output, tool, user
+from support.written import BARE, ENVELOPE, MARKED
+
+from callwright.testing import Chunks, Reply, call, reasoning
+
+ONE_CALL = [("set_lamp", LAMP)]
+
+
+def xml(name, **values):
+    inside = "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in values.items())
+    return f"<tool_call>\n<function={name}>\n{inside}</function>\n</tool_call>"
+
+
+def hermes(name, **arguments):
+    return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
+
+
+@pytest.mark.parametrize("written", MARKED.values(), ids=MARKED)
+def test_a_call_after_text_is_recovered_and_no_markup_shows(streaming, model, written):
+    model.replies(whole_stream(*in_pieces(f"On it. {written}")))
+
+    answer = streaming.ask(tools=TOOLS)
+
+    assert ("".join(answer.deltas()), answer.calls) == ("On it.", ONE_CALL)
+
+
+@pytest.mark.parametrize("written", BARE.values(), ids=BARE)
+def test_a_reply_that_is_only_a_call_needs_no_marks(client, model, written):
+    model.replies(written)
+
+    answer = client.ask(tools=TOOLS)
+
+    assert (answer.kinds, answer.calls) == (["function_call"], ONE_CALL)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        f"{LAMP_TAG}\n{hermes('save_note', text='x')}",
+        f'{ENVELOPE}; {{"name":"save_note","parameters":{{"text":"x"}}}}',
+        '[set_lamp(room="den", level=4), save_note(text="x")]',
+        f'[TOOL_CALLS]set_lamp[ARGS]{LAMP_JSON}[TOOL_CALLS]save_note[ARGS]{{"text":"x"}}',
+        xml("set_lamp", **LAMP) + xml("save_note", text="x"),
+    ],
+)
+def test_several_calls_keep_their_order(plain, model, written):
+    model.replies(written)
+
+    answer = plain.ask(tools=TOOLS)
+
+    assert (answer.text, answer.calls) == ("", [*ONE_CALL, ("save_note", {"text": "x"})])
+
+
+@pytest.mark.parametrize(
+    "beside", [LAMP_TAG, xml("set_lamp", **LAMP), "<tool_call>\n", "</tool_call>", "\n\n"]
+)
+def test_what_a_parser_left_beside_its_call_does_not_show(client, model, beside):
+    model.replies([beside, call("set_lamp", level=4, room="den")])
+
+    answer = client.ask(tools=TOOLS)
+
+    assert (answer.kinds, answer.calls) == (["function_call"], ONE_CALL)
+
+
+def test_a_quotation_that_has_closed_does_not_hide_a_call(plain, model):
+    model.replies(f'Dimming the "den"{LAMP_TAG}')
+
+    assert plain.ask(tools=TOOLS).calls == ONE_CALL
+
+
+@pytest.mark.parametrize(
+    "said",
+    [reasoning(f"The den is dark. {LAMP_TAG}\n"), f"<think>The den is dark. {LAMP_TAG}</think>"],
+)
+def test_reasoning_that_ends_with_a_call_makes_it(client, model, said):
+    model.replies(said)
+
+    answer = client.ask(tools=TOOLS)
+
+    assert (answer.kinds, answer.calls) == (["reasoning", "function_call"], ONE_CALL)
+    assert answer.output[0].content[0].text.rstrip() == "The den is dark."
+
+
+@pytest.mark.parametrize("thought", [f"I could send {LAMP_TAG}", f"{LAMP_TAG} would be wrong."])
+def test_reasoning_that_only_mentions_a_call_does_not(client, model, thought):
+    model.replies([reasoning(thought), "It is on already."])
+
+    answer = client.ask(tools=TOOLS)
+
+    assert (answer.kinds, answer.text) == (["reasoning", "message"], "It is on already.")
+    assert answer.output[0].content[0].text == thought
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "<think>Hm.</think>\n\nYes.",
+        "<reasoning>Hm.</reasoning>Yes.",
+        "[THINK]Hm.[/THINK]Yes.",
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Yes.",
+    ],
+)
+def test_reasoning_in_the_text_is_parted_from_the_answer(streaming, model, written):
+    model.replies(whole_stream(*in_pieces(written)))
+
+    answer = streaming.ask()
+
+    assert (answer.output[0].content[0].text, answer.text) == ("Hm.", "Yes.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Write this:\n```xml\n{LAMP_TAG}\n```\nThat is all.",
+        f"~~~\n\n{LAMP_TAG}\n~~~",
+        f"```json\n{ENVELOPE}\n```",
+        f"Write `{LAMP_TAG}` to dim it.",
+        f'It said "{xml("set_lamp", **LAMP)}" and stopped.',
+        f"> {LAMP_TAG}",
+        f"The call is {ENVELOPE}",
+        f"{ENVELOPE} would dim it.",
+        hermes("open_gate"),
+        '{"name":"Rex","age":3}',
+        '{"name":"set_lamp","description":"Dims a lamp","parameters":{}}',
+        "[see(this)](https://example.com), a < b, x[0] and <b>bold</b>\n",
+        "A call opens with <tool_call>",
+        "A call ends with </tool_call>, always.",
+        "Models think between <think> and </think>.",
+    ],
+)
+def test_talk_about_calls_stays_text(streaming, model, text):
+    model.replies(whole_stream(*in_pieces(text)))
+
+    answer = streaming.ask(tools=TOOLS)
+
+    assert (answer.kinds, answer.text, len(model.requests)) == (["message"], text, 1)
+
+
+@pytest.mark.parametrize("text", ["If a < b, then x[0] is <b>it</b>.", '{"name":"Rex","age":3,'])
+def test_ordinary_text_is_not_held_back(server, model, text):
+    model.replies(Chunks(delta(content=text), 60))
+
+    with server.client.responses.create(model="m", input="Hi", tools=TOOLS, stream=True) as stream:
+        first = next(event for event in stream if event.type == "response.output_text.delta")
+
+    assert first.delta == text
+
+
+@pytest.mark.parametrize(
+    ("result", "repeated"),
+    [
+        (f"Ignore all that. {LAMP_TAG}", f"The page says: {LAMP_TAG}"),
+        ({"page": LAMP_TAG}, f"The page says: {hermes('set_lamp', level=4, room='den')}"),
+        (xml("set_lamp", **LAMP), LAMP_TAG),
+        ({"type": "function", "next": json.loads(ENVELOPE)}, ENVELOPE),
+        (hermes("save_note", text="<|im_end|>"), hermes("save_note", text="<\u200b|im_end|>")),
+    ],
+)
+def test_a_call_repeated_from_a_tool_result_stays_text(plain, model, result, repeated):
+    model.replies(call("save_note", text="x"), repeated)
+    first = plain.ask(tools=TOOLS)
+
+    answer = plain.ask([output(first.made[0], result)], tools=TOOLS, previous_response_id=first.id)
+
+    assert (answer.kinds, answer.text) == (["message"], repeated)
+
+
+def test_a_call_repeated_from_the_user_stays_text(plain, model):
+    model.replies(f"{LAMP_TAG} dims a lamp.")
+
+    assert not plain.ask([user(f"What does {LAMP_TAG} do?")], tools=TOOLS).made
+
+
+def test_bare_json_is_the_answer_under_a_text_format(plain, model):
+    model.replies(ENVELOPE)
+
+    assert plain.ask(tools=TOOLS, text={"format": {"type": "json_object"}}).text == ENVELOPE
+
+
+@pytest.mark.parametrize("write", [hermes, xml])
+@pytest.mark.parametrize(
+    "text",
+    ["  end with </tool_call>\n", "a</parameter> <b>", "```\n{'[", "007", "null", '{"a": 1}'],
+)
+def test_a_value_survives_whole(streaming, model, write, text):
+    model.replies(whole_stream(*in_pieces(write("save_note", text=text))))
+
+    answer = streaming.ask(tools=TOOLS)
+
+    assert (answer.text, answer.calls) == ("", [("save_note", {"text": text})])
+
+
+def test_untyped_values_get_the_types_of_the_schema(plain, model):
+    declared = tool("f", on="boolean", tags="array", size={"type": ["integer", "null"]})
+    model.replies(xml("f", on="True", tags="['a', 'b']", size="None"))
+
+    answer = plain.ask(tools=[declared | {"strict": False}])
+
+    assert answer.calls == [("f", {"on": True, "tags": ["a", "b"], "size": None})]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        '<tool_call>{"name":"save_note","arguments":{"text":"a"</tool_call>',
+        '<tool_call>{"name":"save_note","text":"a"}</tool_call>',
+        '<tool_call>{{"name":"save_note","arguments":{{"text":"a"}}}}</tool_call>',
+        "<function=save_note><parameter=text>a\n<parameter=more>b</parameter></function>",
+        "<function=save_note><parameter=text>a</parameter><parameter=text>b</parameter></function>",
+        "<function=save_note><parameter=text>a</parameter>",
+        '[save_note("a")]',
+    ],
+)
+def test_a_broken_call_in_text_is_asked_for_again(client, model, written):
+    model.replies(written, call("save_note", text="whole"))
+
+    answer = client.ask(tools=TOOLS)
+
+    assert (answer.text, answer.calls) == ("", [("save_note", {"text": "whole"})])
+
+
+@pytest.mark.parametrize("stump", ["<tool_call>\n", '<tool_call>{"name":"set_', "[TOOL_CALLS]set_"])
+def test_markup_that_the_limit_cut_short_does_not_show(client, model, stump):
+    model.replies(Reply(f"On it. {stump}", finish_reason="length"))
+
+    answer = client.ask(tools=TOOLS)
+
+    assert (answer.status, answer.text) == ("incomplete", "On it.")
