@@ -7,7 +7,7 @@ import pytest
 from support.chunks import DONE, delta, finish, fragment
 from support.http import request
 from support.processes import eventually
-from support.tools import LAMP_JSON, TOOLS
+from support.tools import LAMP_JSON, TOOLS, user
 
 from callwright.testing import Chunks, HttpError, Reply
 
@@ -148,6 +148,15 @@ def test_overflow_after_the_stream_has_begun(streaming, model):
     model.replies(Chunks(delta(content="A"), {"error": {"message": "maximum context length is 9"}}))
 
     assert streaming.ask().error_code == "context_length_exceeded"
+
+
+def test_text_that_has_gone_out_is_not_said_again_with_less_history(streaming, model):
+    model.always(Chunks(delta(content="A"), {"error": {"message": "maximum context length is 9"}}))
+    history = [user("Hi"), {"role": "assistant", "content": "Hi"}, user("More")]
+
+    answer = streaming.ask(history, truncation="auto")
+
+    assert (answer.text, answer.error_code) == ("A", "context_length_exceeded")
 
 
 def test_a_silent_upstream_times_out(start):

@@ -47,6 +47,9 @@ def test_a_missing_argument_is_asked_for_again(client, model):
         (call("set_lamp", '{"room":"den","level":NaN}'), "not valid JSON"),
         (call("set_lamp", LAMP_JSON + '{"room":"attic","level":1}'), "not valid JSON"),
         (call("set_lamp", "[1]"), "object"),
+        (call("set_lamp", '{"room":"den","level":1,"level":4,}'), "not valid JSON"),
+        (call("set_lamp", "{'room': 'den' 'attic', 'level': 4}"), "not valid JSON"),
+        (call("set_lamp", r'{"room":"C:\den","level":4}'), "not valid JSON"),
         (call("dim_lights"), "set_lamp, save_note"),
         (call("", "{}"), "set_lamp, save_note"),
     ],
@@ -102,6 +105,8 @@ def test_a_tool_for_programs_cannot_be_called_directly(plain, model):
         ("save_note", '{"text":"a\nb"}', '{"text":"a\\nb"}'),
         ("save_note", '{"text":"a,}",}', '{"text":"a,}"}'),
         ("save_note", "{'text': 'hi'}", '{"text":"hi"}'),
+        ("save_note", """{text: 'it\\'s "True"'}""", '{"text":"it\'s \\"True\\""}'),
+        ("mixed", '{"either":"None","on":True}', '{"either":"None","on":true}'),
         ("save_note", '"{\\"text\\":\\"hi\\"}"', '{"text":"hi"}'),
         ("save_note", '{"text": "a}{b,]"}', '{"text": "a}{b,]"}'),
         ("set_lamp", '{"room":"0042","level":"4"}', '{"room":"0042","level":4}'),
@@ -136,6 +141,7 @@ def test_what_has_one_meaning_is_repaired_without_asking(plain, model, name, wri
         Reply(call("save_note", '{"text":"Buy mil'), finish_reason="length"),
         Reply(call("set_lamp", '{"room":"den","level":4'), finish_reason="length"),
         Reply(call("set_lamp", '{"room":"den","level":4'), usage=(10, 16)),
+        Reply(call("save_note", '{"text":"Buy mil"}'), usage=(10, 16)),
         Reply(
             '<tool_call>{"name":"save_note","arguments":{"text":"Buy mil', finish_reason="length"
         ),
@@ -148,6 +154,16 @@ def test_a_call_cut_off_by_the_limit_is_never_closed(client, model, reply):
 
     assert (answer.status, answer.incomplete_details.reason) == ("incomplete", "max_output_tokens")
     assert (answer.output, len(model.requests)) == ([], 1)
+
+
+@pytest.mark.parametrize("depth", [250, 990, 100_000])
+@pytest.mark.parametrize("in_text", [False, True])
+def test_endless_nesting_is_only_an_invalid_call(plain, model, depth, in_text):
+    arguments = f'{{"text":{"[" * depth}{"]" * depth},}}'
+    written = f'<tool_call>{{"name":"save_note","arguments":{arguments}}}</tool_call>'
+    model.replies(written if in_text else call("save_note", arguments), call("save_note", text="x"))
+
+    assert plain.ask(tools=TOOLS).calls == [("save_note", {"text": "x"})]
 
 
 def test_usage_counts_every_try_however_it_was_reported(client, model):

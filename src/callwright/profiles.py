@@ -1,5 +1,6 @@
 """How Chat Completions servers differ. Code asks a profile what works, never which vendor it is."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -24,7 +25,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tool_schemas: Dialect = "typed_refs"
     format_schemas: Dialect = "verbatim"
     # Field names.
-    token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    token_limit_field: Literal["max_tokens", "max_completion_tokens", "none"] = "max_tokens"
     stream_usage_field: bool = True
     reasoning_effort_field: bool = True
     logprobs_field: bool = True
@@ -32,7 +33,10 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     defaults: dict[str, Any] = {}
     # History.
     call_ids: Literal["any", "nine_characters", "numbered"] = "any"
+    system_role: bool = True
+    user_first: bool = False
     user_after_tool: bool = True
+    reasoning_required: bool = False
     unsigned_call: dict[str, Any] = {}
     special_tokens: tuple[str, ...] = (
         r"<\|[\w.-]{1,40}\|?>",
@@ -43,6 +47,14 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # Length. `/tokenize` takes a chat, or the text that `/apply-template` makes of one.
     tokenizer: Literal["chat", "text", "none"] = "none"
     truncates_silently: bool = False
+    dry_run: Literal["api_chat", "none"] = "none"  # Where it will say whether a prompt fits.
+
+    def __post_init__(self) -> None:
+        for pattern in self.special_tokens:
+            try:
+                re.compile(pattern.encode())
+            except re.error as fault:
+                raise ValueError(f"`special_tokens` has a bad pattern: {fault}") from None
 
 
 GENERIC = Profile()
@@ -73,11 +85,17 @@ PROFILES = {
             named_choice=False,
             parallel_field=False,
             strict="never",
-            tool_schemas="inlined",
+            tool_schemas="loose",
+            reasoning_field="reasoning",
+            truncates_silently=True,
+            dry_run="api_chat",
+        ),
+        Profile(
+            name="lmstudio",
+            named_choice=False,
             reasoning_field="reasoning",
             truncates_silently=True,
         ),
-        Profile(name="lmstudio", named_choice=False, reasoning_field="reasoning"),
         Profile(
             name="openrouter",
             reasoning_field="reasoning",
@@ -89,10 +107,11 @@ PROFILES = {
             named_choice=False,
             strict="never",
             response_format="json_object",
+            reasoning_required=True,
         ),
         Profile(
             name="gemini",
-            tool_schemas="inlined",
+            tool_schemas="loose",
             reasoning_field="none",
             unsigned_call={"extra_content": _GEMINI_UNSIGNED},
             special_tokens=(),

@@ -9,7 +9,7 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from callwright.errors import InvalidModelOutput, excerpt
+from callwright.errors import ApiError, InvalidModelOutput, excerpt
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message
 from callwright.protocol.response import IncompleteReason
 from callwright.protocol.writer import EventWriter
@@ -32,6 +32,7 @@ from callwright.upstreams.interface import (
 )
 
 _SEND_AGAIN = "No call of this turn was run. Send them all again, corrected."
+_UNREADABLE = "Your tool call could not be read. Send it again, in exactly the required format."
 
 
 @dataclass(slots=True)
@@ -96,6 +97,10 @@ class ModelTurn:
             faults = " ".join(dict.fromkeys(self.faults[:1] + self.faults[-1:]))
             message = f"The model gave no valid reply in {MAX_REQUESTS_PER_TURN} requests. {faults}"
             raise InvalidModelOutput(message.strip()) from None
+        except ApiError:
+            if self._has_spoken:  # Another try, with less history, would say it all again.
+                self.turn.budget.left = 0
+            raise
 
     @property
     def _is_live(self) -> bool:
@@ -113,6 +118,7 @@ class ModelTurn:
                         texts.append(delta)
                         if is_live or (is_first and delta.channel == "reasoning_text"):
                             self.writer.write(delta.channel, delta.text, delta.logprobs)
+                            self._has_spoken |= delta.channel != "reasoning_text"
                     elif isinstance(delta, Call):
                         calls.append(delta)
                     else:
@@ -122,9 +128,10 @@ class ModelTurn:
         assert finish
         self.writer.usage.add(finish.usage)
         if (allowed := self.turn.sampling.max_tokens) is not None:
+            # Some servers close a call that ran into the limit, and report it as whole.
+            if calls and finish.usage.output_tokens == allowed and finish.reason == "stop":
+                finish.reason = "length"
             self.turn.sampling.max_tokens = max(0, allowed - finish.usage.output_tokens)
-        if is_live:
-            self._has_spoken = any(piece.channel != "reasoning_text" for piece in texts)
         return _Reply(finish, texts, calls)
 
     def _judge(self, reply: _Reply) -> Outcome:
@@ -136,6 +143,9 @@ class ModelTurn:
             # Words beside a call are commentary, which would break a client that parses the text.
             self._release(reply, "" if self.text_schema or self.faults else text)
             return Outcome(calls, reply.finish.signature)
+        elif reply.finish.lost_call:
+            advice = _UNREADABLE if self.offer.tools else "Answer in words."
+            raise _Rejected("Its server could not read its call.", _told(reply, text, advice))
         else:
             self._release(reply, self._answer(reply, text))
         return Outcome(signature=reply.finish.signature)

@@ -19,7 +19,13 @@ _SCHEMAS = {
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
 }
 _UNDERSTOOD_EVERYWHERE = {"type", "description", "properties", "required", "items", "enum", "anyOf"}
+_SAID_IN_WORDS = (
+    *("format", "pattern", "default", "minimum", "maximum", "exclusiveMinimum"),
+    *("exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems"),
+)
+_SHAPE_AN_OBJECT = {"properties", "additionalProperties", "$ref", "anyOf", "oneOf", "allOf"}
 _MAX_INLINED_REFS = 200
+_MAX_INLINED_DEPTH = 12
 
 
 def in_dialect(schema: JsonSchema, dialect: Dialect) -> JsonSchema:
@@ -30,6 +36,12 @@ def in_dialect(schema: JsonSchema, dialect: Dialect) -> JsonSchema:
     if dialect == "constrainable":
         return schema if can_constrain(schema) else _loosen(schema)
     return _loosen(schema) if dialect == "loose" else schema
+
+
+def as_parameters(schema: JsonSchema) -> JsonSchema:
+    """Servers refuse a function whose schema does not say that it is an object with properties."""
+    empty: JsonSchema = {} if schema.keys() & _SHAPE_AN_OBJECT else {"properties": {}}
+    return {"type": "object"} | schema | empty
 
 
 def rewrite(schema: JsonSchema, change: Callable[[JsonSchema], JsonSchema]) -> JsonSchema:
@@ -91,7 +103,7 @@ def _inline(root: JsonSchema) -> JsonSchema:
             return _map_children(own, lambda child: expand(child, inside))
         target = _target(node, root)
         budget -= 1
-        if node["$ref"] in inside or budget < 0:
+        if node["$ref"] in inside or budget < 0 or len(inside) > _MAX_INLINED_DEPTH:
             target = {"type": target["type"]} if "type" in target else {}
         return expand(target | own, (*inside, node["$ref"]))
 
@@ -106,16 +118,30 @@ def _loosen_node(node: JsonSchema) -> JsonSchema:
     node = dict(node)
     for part in node.pop("allOf", ()):
         if isinstance(part, dict):
-            properties = part.get("properties", {}) | node.get("properties", {})
-            node = part | node | ({"properties": properties} if properties else {})
+            node = _merged(part, node)
     if "oneOf" in node:
         node["anyOf"] = node["oneOf"]
     if "const" in node:
         node["enum"] = [node["const"]]
-    if not isinstance(node.get("items", {}), dict):
-        node["items"] = {}
     kept = {keyword: node[keyword] for keyword in node if keyword in _UNDERSTOOD_EVERYWHERE}
-    hints = [f"{keyword}: {node[keyword]}" for keyword in ("format", "pattern") if keyword in node]
-    if hints:
+    # Gemini needs `items` on an array, and neither it nor Ollama takes `true` for a schema.
+    if "items" in node or "array" in node.get("type", ()):
+        is_uniform = isinstance(node.get("items"), dict) and "prefixItems" not in node
+        kept["items"] = node["items"] if is_uniform else {}
+    if "properties" in node:
+        allowed = ((name, one) for name, one in node["properties"].items() if one is not False)
+        kept["properties"] = {name: {} if one is True else one for name, one in allowed}
+    if "anyOf" in node:
+        kept["anyOf"] = [{} if one is True else one for one in node["anyOf"] if one is not False]
+    if hints := [f"{keyword}: {node[keyword]}" for keyword in _SAID_IN_WORDS if keyword in node]:
         kept["description"] = f"{kept.get('description', '')} ({', '.join(hints)})".lstrip()
     return kept
+
+
+def _merged(first: JsonSchema, second: JsonSchema) -> JsonSchema:
+    both = first | second
+    if "properties" in both:
+        both["properties"] = first.get("properties", {}) | second.get("properties", {})
+    if "required" in both:
+        both["required"] = [*dict.fromkeys(first.get("required", []) + second.get("required", []))]
+    return both

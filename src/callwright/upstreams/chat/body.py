@@ -7,7 +7,7 @@ from msgspec import Raw
 
 from callwright.profiles import Profile
 from callwright.protocol.request import JsonFormat, JsonSchemaFormat
-from callwright.schema.dialects import in_dialect
+from callwright.schema.dialects import as_parameters, in_dialect
 from callwright.upstreams.chat import special_tokens
 from callwright.upstreams.chat.messages import render_messages
 from callwright.upstreams.interface import Function, Turn
@@ -18,7 +18,6 @@ Body = dict[str, Any]
 def build_body(turn: Turn, profile: Profile) -> Body:
     sampling = turn.sampling
     fields = {
-        profile.token_limit_field: sampling.max_tokens,
         "temperature": sampling.temperature,
         "top_p": sampling.top_p,
         "presence_penalty": sampling.presence_penalty or None,
@@ -26,6 +25,8 @@ def build_body(turn: Turn, profile: Profile) -> Body:
         "reasoning_effort": sampling.reasoning_effort if profile.reasoning_effort_field else None,
     }
     body = profile.defaults | {name: value for name, value in fields.items() if value is not None}
+    if sampling.max_tokens is not None and profile.token_limit_field != "none":
+        body[profile.token_limit_field] = sampling.max_tokens
     body["model"] = turn.model
     body["messages"] = render_messages(turn.instructions, turn.history + turn.corrections, profile)
     body["stream"] = turn.stream
@@ -72,7 +73,7 @@ def _encoded(function: Function, profile: Profile, strict: bool) -> Raw:
         declared: Body = {
             "name": function.name,
             "description": function.description,
-            "parameters": in_dialect(function.parameters, profile.tool_schemas),
+            "parameters": as_parameters(in_dialect(function.parameters, profile.tool_schemas)),
         }
         if strict:
             declared["strict"] = True

@@ -92,10 +92,12 @@ def _from_llamacpp(props: dict[str, Any]) -> Settings:
 
 
 def _from_ollama(shown: dict[str, Any]) -> Settings:
+    # A cloud model refuses a prompt that is too long, and a dry run on it would be billed.
+    settings: Settings = {"dry_run": "none"} if shown.get("remote_host") else {}
     abilities = shown.get("capabilities")
     if not isinstance(abilities, list):
-        return {}
-    return {
+        return settings
+    return settings | {
         "native_tools": "tools" in abilities,
         "images": "vision" in abilities,
         "reasoning_effort_field": "thinking" in abilities,

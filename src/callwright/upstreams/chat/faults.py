@@ -6,10 +6,12 @@ from email.utils import parsedate_to_datetime
 from time import time
 from typing import Any, NamedTuple
 
+import aiohttp
 import msgspec
 
 from callwright.errors import ApiError, InvalidRequest, UpstreamError, excerpt
 from callwright.profiles import Profile
+from callwright.protocol.decoding import DECODE_FAULTS
 
 _TRANSIENT = (408, 409, 429, 500, 502, 503, 504, 529)
 _OVERFLOW = re.compile(
@@ -20,6 +22,13 @@ _OVERFLOW = re.compile(
     "|maximum model length|context size has been exceeded",
     re.IGNORECASE,
 )
+_UNREADABLE_CALL = re.compile(
+    "tool_use_failed|error parsing tool call|failed to parse (input at pos|tool call)"
+    "|malformed.function.call|does not match the expected .* format",
+    re.IGNORECASE,
+)
+# Worded like an overflow, but the input fits: what is left of the context is the tighter limit.
+_LIMIT_TOO_LARGE = re.compile(r"max_(completion_)?tokens'? is too large")
 
 
 class Adaptation(NamedTuple):
@@ -29,9 +38,10 @@ class Adaptation(NamedTuple):
     complaint: str
     settings: dict[str, Any]
     lasting: bool = True  # False where the cause lies in one request, not in the server.
+    kind: type = object  # What the field must have held.
 
 
-_BAD_SCHEMA = r"grammar|schema|pattern|regex|\$ref|unknown name|template"
+_BAD_SCHEMA = r"grammar|schema|pattern|regex|\$ref|unknown name|template|\.parameters\b"
 _LOOSE = {"tool_schemas": "loose", "format_schemas": "loose", "strict": "never"}
 _ADAPTATIONS = (
     Adaptation("logprobs", "log.?prob", {"logprobs_field": False}, lasting=False),
@@ -45,9 +55,12 @@ _ADAPTATIONS = (
     Adaptation(
         "max_tokens", "max_completion_tokens", {"token_limit_field": "max_completion_tokens"}
     ),
+    Adaptation(
+        "max_completion_tokens", "max_completion_tokens", {"token_limit_field": "max_tokens"}
+    ),
     Adaptation("stream_options", "stream_options|include_usage", {"stream_usage_field": False}),
     Adaptation("parallel_tool_calls", "parallel.tool.calls", {"parallel_field": False}),
-    Adaptation("tool_choice", "tool.choice", {"named_choice": False}),
+    Adaptation("tool_choice", "tool.choice", {"named_choice": False}, kind=dict),
     Adaptation("tool_choice", "tool.choice", {"required_choice": False}),
     Adaptation(
         "reasoning_effort",
@@ -60,8 +73,23 @@ _ADAPTATIONS = (
         r"(?=.*reasoning)(?=.*(unsupported|not permitted|unknown|extra))",
         {"reasoning_field": "none"},
     ),
-    Adaptation("tools", "tool.call.id.*length of 9", {"call_ids": "nine_characters"}),
-    Adaptation("tools", "role 'user' after role 'tool'", {"user_after_tool": False}),
+    Adaptation(
+        "messages",
+        "reasoning_content.* (missing|must)|(missing|must).*reasoning_content",
+        {"reasoning_required": True, "reasoning_field": "reasoning_content"},
+    ),
+    Adaptation(
+        "messages",
+        "system role (is )?not supported|developer instruction is not enabled|not support 'system'",
+        {"system_role": False},
+    ),
+    Adaptation(
+        "messages",
+        "roles must alternate|no user query|(first message|start with).* user",
+        {"user_first": True},
+    ),
+    Adaptation("messages", "tool.call.id.*length of 9", {"call_ids": "nine_characters"}),
+    Adaptation("messages", "role 'user' after role 'tool'", {"user_after_tool": False}),
     Adaptation("tools", _BAD_SCHEMA, _LOOSE, lasting=False),
     Adaptation("response_format", _BAD_SCHEMA, _LOOSE, lasting=False),
     Adaptation(
@@ -98,17 +126,25 @@ class Refused(Exception):
         return self.status in _TRANSIENT and not self.is_overflow and not out_of_credit
 
     @property
-    def failed_generation(self) -> str | None:
-        """What the model wrote, from a server that checks calls itself and refuses bad ones."""
+    def is_about_a_call(self) -> bool:
+        """Whether the model is at fault: the server parses calls itself, and could not."""
+        return bool(_UNREADABLE_CALL.search(self._gist))
+
+    @property
+    def failed_generation(self) -> str:
+        """What the model wrote, from a server that checks it and refuses what is bad."""
         written = self.details.get("failed_generation")
-        return written if isinstance(written, str) else None
+        return written if isinstance(written, str) else ""
 
     def adaptation(self, sent: Mapping[str, Any], profile: Profile) -> Adaptation | None:
+        if profile.token_limit_field in sent and _LIMIT_TOO_LARGE.search(self._gist):
+            return Adaptation("", "", {"token_limit_field": "none"}, lasting=False)
         if self.status not in (400, 403, 404, 422, 500, 501) or self.is_overflow:
             return None
         for rule in _ADAPTATIONS:
             is_new = any(getattr(profile, name) != value for name, value in rule.settings.items())
-            if is_new and rule.field in sent and re.search(rule.complaint, self._gist, re.I):
+            was_sent = rule.field in sent and isinstance(sent[rule.field], rule.kind)
+            if is_new and was_sent and re.search(rule.complaint, self._gist, re.I):
                 return rule
         return None
 
@@ -130,6 +166,15 @@ class Refused(Exception):
         if self.status in (400, 413, 422):
             return InvalidRequest(message)
         return UpstreamError(message, retry_after=self.retry_after)
+
+
+async def refusal_in(answer: aiohttp.ClientResponse) -> Refused:
+    data = await answer.read()
+    try:
+        body = msgspec.json.decode(data)
+    except DECODE_FAULTS:
+        body = data.decode(errors="replace").strip() or answer.reason
+    return Refused(answer.status, body, answer.headers)
 
 
 def context_overflow(evidence: str) -> InvalidRequest:

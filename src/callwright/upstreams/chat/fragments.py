@@ -34,6 +34,19 @@ class _Draft:
     id: str | int | None
     name: str = ""
     pieces: list[str] = field(default_factory=list)
+    twin: "_Draft | None" = None  # An earlier call with this id and name, which this may repeat.
+
+    def is_a_call(self) -> bool:
+        if self.twin is None:
+            return bool(self.name or self.pieces)
+        text = self.text()
+        return text not in ("", "{}") and not _is_same_json(text, self.twin.text())
+
+    def awaits(self, name: str, piece: str) -> bool:
+        """Whether a fragment fits here, though its id or its index says otherwise."""
+        if name and (name != self.name or not piece or (self.pieces and piece.startswith("{"))):
+            return False
+        return not self.is_whole()
 
     def is_whole(self) -> bool:
         return (
@@ -72,6 +85,9 @@ class CallAssembler:
         draft = None if whole else self._draft_continued_by(fragment, name, piece)
         if draft is None:
             self._drafts.append(draft := _Draft(fragment.id))
+        elif name and self._starts_another(draft, name, piece):
+            twin = draft if name == draft.name else None
+            self._drafts.append(draft := _Draft(fragment.id, twin=twin))
         self._by_index[fragment.index] = draft
         if fragment.id:
             draft.id = draft.id or fragment.id
@@ -81,7 +97,7 @@ class CallAssembler:
             draft.pieces.append(piece)
 
     def calls(self) -> list[Call]:
-        return [Call(one.name, one.text()) for one in self._drafts if one.name or one.pieces]
+        return [Call(one.name, one.text()) for one in self._drafts if one.is_a_call()]
 
     def _draft_continued_by(self, fragment: Fragment, name: str, piece: str) -> _Draft | None:
         draft = self._by_id.get((fragment.index, fragment.id or ""))
@@ -89,13 +105,12 @@ class CallAssembler:
         if draft is None:
             # Some servers count fragments instead of calls, or number only the first.
             last = self._drafts[-1] if self._drafts else None
-            if last and not name and fragment.id in (None, "", last.id) and not last.is_whole():
-                return last
+            if last and (fragment.id == last.id if fragment.id else not name):
+                return last if last.awaits(name, piece) else None
             return None
         if fragment.id and draft.id and fragment.id != draft.id:
-            # Others give each fragment a new id.
-            return None if name or draft.is_whole() else draft
-        return None if name and self._starts_another(draft, name, piece) else draft
+            return draft if draft.awaits(name, piece) else None  # Others give each a new id.
+        return draft
 
     def _starts_another(self, draft: _Draft, name: str, piece: str) -> bool:
         if not draft.name:
@@ -106,10 +121,7 @@ class CallAssembler:
             longer = _merged(draft.name, name)
             grows = any(known.startswith(longer) for known in self._known_names)
             return draft.name in self._known_names and not grows
-        if not piece.startswith("{") or not draft.is_whole():
-            return False
-        so_far = draft.text()
-        return "{}" not in (so_far, piece) and not _is_same_json(so_far, piece)
+        return piece[:1] in ("", "{") and draft.pieces != ["{}"] and draft.is_whole()
 
 
 def _merged(name: str, more: str) -> str:

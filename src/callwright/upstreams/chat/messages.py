@@ -57,8 +57,17 @@ def render_messages(
             renderer.add_note(entry.content)
         else:
             system.append(text_of(entry.content))
-    leading = [{"role": "system", "content": "\n\n".join(system)}] if system else []
-    return leading + renderer.messages
+    return _opened("\n\n".join(system), renderer.messages, profile)
+
+
+def _opened(system: str, messages: list[ChatMessage], profile: Profile) -> list[ChatMessage]:
+    starts_with_user = bool(messages) and messages[0]["role"] == "user"
+    if system and not profile.system_role:
+        content = _joined(system, messages.pop(0)["content"]) if starts_with_user else system
+        return [{"role": "user", "content": content}, *messages]
+    if profile.user_first and not starts_with_user:
+        messages.insert(0, {"role": "user", "content": "Begin."})
+    return [{"role": "system", "content": system}, *messages] if system else messages
 
 
 def _group(history: list[HistoryItem]) -> list[Message | _Reply]:
@@ -109,15 +118,17 @@ class _Renderer:
         self.add_user(content)
 
     def add_reply(self, reply: _Reply) -> None:
-        if not reply.texts and not reply.calls:
+        if not any(reply.texts) and not reply.calls:
             return
         text = "\n\n".join(reply.texts)
         message: ChatMessage = {"role": "assistant", "content": text}
         self.messages.append(message)
         if reply.signature:
             message |= reply.signature.message
-        if self._profile.reasoning_field != "none" and any(reply.thoughts):
-            message[self._profile.reasoning_field] = "".join(reply.thoughts)
+        is_required = self._profile.reasoning_required and reply.calls
+        thought = "".join(reply.thoughts) or (" " if is_required else "")
+        if thought and self._profile.reasoning_field != "none":
+            message[self._profile.reasoning_field] = thought
         if not reply.calls:
             return
         message["tool_calls"] = calls = [self._call(call) for call in reply.calls]

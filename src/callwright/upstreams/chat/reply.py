@@ -1,5 +1,6 @@
 """Reads a Chat Completions reply, streamed or whole, into deltas. It does no I/O."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -64,9 +65,13 @@ class _Chunk(Struct):
     object: str | None = None
 
 
-_CHUNK = msgspec.json.Decoder(_Chunk)
+_CHUNK = msgspec.json.Decoder(_Chunk, strict=False)
 _CUT_OFF = ("length", "model_length", "max_tokens")
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_DATA = (b"data:", b"\xef\xbb\xbfdata:")  # The first line may follow a byte order mark.
+_NO_CHUNK = (b"[DONE]", b"", b"null")
+_FIRST_HALF = re.compile(rb'(?<!\\)(?:\\\\)*+(\\u[dD][89abAB]\w\w)"')
+_BEFORE_SECOND_HALF = re.compile(rb'(?<=")(?=\\u[dD][c-fC-F])')
 
 
 class EventStream:
@@ -84,7 +89,7 @@ class EventStream:
             self._unfinished.clear()
         if rest:
             self._unfinished.append(rest)
-        return [line[5:] for line in lines if line.startswith(b"data:")]
+        return [line.partition(b":")[2] for line in lines if line.startswith(_DATA)]
 
 
 class ReplyReader:
@@ -95,37 +100,41 @@ class ReplyReader:
         self._usage: _Usage | None = None
         self._reasoning_details: list[dict[str, Any]] = []
         self._call_signature: dict[str, Any] = {}
+        self._has_said = False
+        self._unfinished = b""
+        self._half_character = b""
+
+    @property
+    def is_finished(self) -> bool:
+        return self._reason is not None
 
     def read(self, payload: bytes, deltas: list[Delta]) -> None:
         """Reads one chunk, or a whole reply, and appends the text that it brings."""
         try:
-            chunk = _CHUNK.decode(payload)
-        except DECODE_FAULTS as fault:
-            if payload.strip() in (b"[DONE]", b""):
-                return
-            shown = excerpt(payload.decode(errors="replace").strip(), 120)
-            message = f"The upstream sent what is not a chat completion ({fault}): {shown}"
-            raise UpstreamError(message) from None
+            chunk = _CHUNK.decode(self._unfinished + payload if self._unfinished else payload)
+        except DECODE_FAULTS:
+            chunk = self._pieced_together(payload)
+        else:
+            self._unfinished = b""
         vendor = chunk.x_groq
         if error := chunk.error or (vendor and vendor.error):
             raise Refused(None, error)
         if chunk.object == "error":
             raise Refused(None, msgspec.json.decode(payload))
         self._usage = chunk.usage or (vendor and vendor.usage) or self._usage
-        if not chunk.choices:
-            return
-        choice = chunk.choices[0]
-        if choice.error or choice.finish_reason in _BROKEN_OFF:
-            raise Refused(None, choice.error or f"it stopped with '{choice.finish_reason}'")
-        if self._logprobs:
-            self._logprobs.add(choice.logprobs)
-        if choice.delta:
-            self._read_message(choice.delta, deltas, whole=False)
-        elif choice.message:
-            self._read_message(choice.message, deltas, whole=True)
-            self._reason = "stop"
-        if choice.finish_reason and self._reason not in _CUT_OFF:
-            self._reason = choice.finish_reason
+        for choice in chunk.choices or ():  # Some gateways put text and calls in a choice each.
+            if choice.error or choice.finish_reason in _BROKEN_OFF:
+                raise Refused(None, choice.error or f"it stopped with '{choice.finish_reason}'")
+            if self._logprobs:
+                self._logprobs.add(choice.logprobs)
+            if choice.delta:
+                self._read_message(choice.delta, deltas, whole=False)
+            # A stream may end with a whole message, which only sums it up.
+            if choice.message and not (self._has_said and len(chunk.choices or ()) == 1):
+                self._read_message(choice.message, deltas, whole=True)
+                self._reason = self._reason or (None if choice.delta else "stop")
+            if choice.finish_reason and self._reason not in _CUT_OFF:
+                self._reason = choice.finish_reason.lower()
 
     def finish(self) -> list[Delta]:
         if self._reason is None:
@@ -135,6 +144,8 @@ class ReplyReader:
             finish.reason = "length"
         elif self._reason == "content_filter":
             finish.reason = "content_filter"
+        was_announced = self._reason in ("tool_calls", "function_call") and not self._has_said
+        finish.lost_call = was_announced or "malformed" in self._reason
         if self._reasoning_details or self._call_signature:
             details = self._reasoning_details
             finish.signature = Signature(
@@ -142,7 +153,28 @@ class ReplyReader:
             )
         return [*self._calls.calls(), finish]
 
+    def _pieced_together(self, payload: bytes) -> _Chunk:
+        """Reads on where an event spans lines, or a UTF-16 pair spans events."""
+        if payload.strip() in _NO_CHUNK:
+            return _Chunk()
+        payload, self._unfinished = self._unfinished + payload, b""
+        payload = _BEFORE_SECOND_HALF.sub(lambda _: self._half_character, payload)
+        if half := _FIRST_HALF.search(payload):
+            self._half_character = half[1]
+            payload = payload[: half.start(1)] + payload[half.end(1) :]
+        try:
+            return _CHUNK.decode(payload)
+        except DECODE_FAULTS as fault:
+            if "truncated" in str(fault):
+                self._unfinished = payload
+                return _Chunk()
+            shown = excerpt(payload.decode(errors="replace").strip(), 120)
+            message = f"The upstream sent what is not a chat completion ({fault}): {shown}"
+            raise UpstreamError(message) from None
+
     def _read_message(self, message: _Message, deltas: list[Delta], *, whole: bool) -> None:
+        if message.content or message.tool_calls:
+            self._has_said = True
         if thought := message.reasoning_content or message.reasoning:
             deltas.append(Text("reasoning_text", thought))
         if isinstance(message.content, list):

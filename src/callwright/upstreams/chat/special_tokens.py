@@ -9,6 +9,7 @@ import re
 from functools import lru_cache
 
 _BREAK = "\u200b"
+_LONGEST = 80
 _BROKEN = re.compile(f"(?<=[<\\[])(?:{_BREAK}|\\\\u200[bB])")
 
 
@@ -19,9 +20,13 @@ def defuse(json: bytes, patterns: tuple[str, ...]) -> bytes:
     return json
 
 
-def restore(arguments: str) -> str:
+def restore(arguments: str, patterns: tuple[str, ...]) -> str:
+    def mended(gap: re.Match[str]) -> str:
+        token = (arguments[gap.start() - 1] + arguments[gap.end() : gap.end() + _LONGEST]).encode()
+        return "" if any(one.match(token) for one in _compiled(patterns)) else gap[0]
+
     if _BREAK in arguments or "\\u200" in arguments:
-        return _BROKEN.sub("", arguments)
+        return _BROKEN.sub(mended, arguments)
     return arguments
 
 

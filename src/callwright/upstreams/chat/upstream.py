@@ -7,28 +7,27 @@ from contextlib import aclosing
 from functools import partial
 
 import aiohttp
-import msgspec
 from msgspec.structs import replace
 
 from callwright.config import UpstreamConfig
 from callwright.errors import UpstreamError
 from callwright.profiles import Profile
-from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.response import Usage
 from callwright.upstreams import prompted
-from callwright.upstreams.chat import special_tokens
+from callwright.upstreams.chat import special_tokens, truncation
 from callwright.upstreams.chat.body import Body, build_body, encode_body
 from callwright.upstreams.chat.counting import count_prompt
 from callwright.upstreams.chat.detection import Profiles, listed_models
 from callwright.upstreams.chat.endpoint import NETWORK_FAULTS, Endpoint
-from callwright.upstreams.chat.faults import Refused
+from callwright.upstreams.chat.faults import Refused, refusal_in
 from callwright.upstreams.chat.logprobs import LogprobQueue
 from callwright.upstreams.chat.reply import EventStream, ReplyReader
 from callwright.upstreams.interface import Call, Delta, Deltas, Finish, Text, Turn
-from callwright.upstreams.recovery import Recovery
+from callwright.upstreams.recovery import Recovery, calls_written_in
 
 _BACKOFF_SECONDS = (0.2, 0.8)
 _LONGEST_WAIT_SECONDS = 20
+_NOT_STREAMS = ("application/json", "text/html")
 
 
 class ChatUpstream:
@@ -112,6 +111,8 @@ class ChatUpstream:
         sent |= build_body(turn, profile)
         body = encode_body(sent, profile)
         turn.budget.spend()
+        if profile.dry_run != "none":
+            await truncation.try_first(self._endpoint, body)
         recovery = Recovery(turn)
         wanted = turn.sampling.top_logprobs
         logprobs = None if wanted is None else LogprobQueue(wanted)
@@ -120,12 +121,12 @@ class ChatUpstream:
         try:
             async with await self._endpoint.post_chat(body) as answer:
                 if answer.status != 200:
-                    raise await _refusal(answer)
-                if "event-stream" not in answer.headers.get("Content-Type", ""):
+                    raise await refusal_in(answer)
+                if not _is_event_stream(answer, turn):
                     reader.read(await answer.read(), deltas)
                 else:
                     events = EventStream()
-                    while data := await answer.content.readany():
+                    while data := await _more_of(answer, reader):
                         for payload in events.feed(data):
                             reader.read(payload, deltas)
                         if not answer.content.at_eof():
@@ -137,27 +138,45 @@ class ChatUpstream:
                         reader.read(payload, deltas)
             deltas += reader.finish()
         except (Refused, UpstreamError, *NETWORK_FAULTS) as fault:
-            if not isinstance(fault, Refused) or fault.failed_generation is None:
+            if not (isinstance(fault, Refused) and (attempt := _refused_attempt(fault, turn))):
                 if deltas:
                     yield recovery.feed(deltas)
                 raise
-            deltas += [Text("output_text", fault.failed_generation), Finish("stop", Usage())]
+            deltas += attempt
+        if profile.truncates_silently and isinstance(finish := deltas[-1], Finish):
+            truncation.check_count(sent, finish.usage.input_tokens)
         batch = recovery.feed(deltas)
         if logprobs:
             logprobs.attach(batch)
         for delta in batch:
             if isinstance(delta, Call):
-                delta.arguments = special_tokens.restore(delta.arguments)
+                delta.arguments = special_tokens.restore(delta.arguments, profile.special_tokens)
         yield batch
 
 
-async def _refusal(answer: aiohttp.ClientResponse) -> Refused:
-    data = await answer.read()
+def _is_event_stream(answer: aiohttp.ClientResponse, turn: Turn) -> bool:
+    kind = answer.headers.get("Content-Type", "")
+    return "event-stream" in kind or (turn.stream and not kind.startswith(_NOT_STREAMS))
+
+
+async def _more_of(answer: aiohttp.ClientResponse, reader: ReplyReader) -> bytes:
     try:
-        body = msgspec.json.decode(data)
-    except DECODE_FAULTS:
-        body = data.decode(errors="replace").strip() or answer.reason
-    return Refused(answer.status, body, answer.headers)
+        return await answer.content.readany()
+    except NETWORK_FAULTS:
+        if reader.is_finished:  # However the connection ends now, the reply is whole.
+            return b""
+        raise
+
+
+def _refused_attempt(refusal: Refused, turn: Turn) -> list[Delta]:
+    """What the model wrote and its server refused, so that it is judged like any other try."""
+    written = refusal.failed_generation
+    if refusal.is_about_a_call:
+        calls = [call for call in calls_written_in(written) if call.name]
+        return [*calls, Finish("stop", Usage(), lost_call=True)]
+    if written and turn.format:
+        return [Text("output_text", written), Finish("stop", Usage())]
+    return []
 
 
 async def _wait(backoff: float | None, demanded: float | None = None) -> bool:
