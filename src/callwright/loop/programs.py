@@ -30,6 +30,7 @@ Round = dict[int, ValidCall]  # By the calls' places in the program.
 
 _PURPOSE = "fingerprint"
 _CALLS_LISTED = 20
+_THROWS = ("failed", "incomplete")  # For a function's output, the SDK's types have only the second.
 
 
 def new(context: Context, code: str) -> Program:
@@ -90,7 +91,7 @@ def _entry(call: FunctionCall, output: FunctionCallOutput, catalog: Catalog) -> 
     name = qualified(*tool.key) if tool else qualified(call.namespace, call.name)
     argument = tool.as_passed(call.arguments) if tool else call.arguments
     result = text_of(output.output)
-    if output.status == "failed":
+    if output.status in _THROWS:
         return Entry(name, argument, result, "error")
     if images_of(output.output):
         if isinstance(tool, McpTool):
@@ -118,7 +119,7 @@ def _calls_run(program: OpenProgram) -> str:
     lines = []
     for ordinal in ordinals[-_CALLS_LISTED:]:
         call, output = program.calls[ordinal], program.results[ordinal]
-        note = f" threw: {excerpt(text_of(output.output), 200)}" * (output.status == "failed")
+        note = f" threw: {excerpt(text_of(output.output), 200)}" * (output.status in _THROWS)
         lines.append(f"- {_name(call)}({excerpt(call.arguments, 200)}){note}")
     if earlier := Counter(_name(program.calls[one]) for one in ordinals[:-_CALLS_LISTED]):
         counts = ", ".join(f"{count} to {name}" for name, count in earlier.items())

@@ -140,7 +140,8 @@ class _Story:
 
     def _answer(self, output: FunctionCallOutput) -> None:
         if step := self._calls.get(output.call_id):
-            step.result, step.failed = shown(output.output), output.status == "failed"
+            step.result = shown(output.output)
+            step.failed = output.status in ("failed", "incomplete")
 
 
 def _plain(item: Item) -> list[Step]:
