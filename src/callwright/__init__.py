@@ -1,1 +1,31 @@
-"""Callwright: a Responses API server that gives any model reliable tool calling."""
+"""Callwright: a Responses API server that gives any model reliable tool calling.
+
+The names below load on first use, so that the server starts without `openai` and `pydantic`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from callwright.app.calls import Call
+    from callwright.app.exchange import Refused, Result, RunError
+    from callwright.app.running import arun, run
+    from callwright.app.serving import serve
+    from callwright.app.tools import Tool, tool
+
+__all__ = ["Call", "Refused", "Result", "RunError", "Tool", "arun", "run", "serve", "tool"]
+
+_MODULES = {
+    "calls": ["Call"],
+    "exchange": ["Refused", "Result", "RunError"],
+    "running": ["arun", "run"],
+    "serving": ["serve"],
+    "tools": ["Tool", "tool"],
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"callwright.app.{module}"), name)
+    raise AttributeError(f"module 'callwright' has no attribute '{name}'")

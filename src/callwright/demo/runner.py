@@ -1,18 +1,15 @@
 """Starts a server with a store that is thrown away, runs each flow, and judges the answers."""
 
-import tempfile
 import time
-from pathlib import Path
 
 import click
+import msgspec
 import openai
-from msgspec.structs import replace
 
+from callwright.app.serving import serve
 from callwright.config import Config
 from callwright.demo import flows, tasks
 from callwright.errors import SetupError
-from callwright.server.app import serving
-from callwright.server.hosting import in_thread
 
 _CALENDAR = (tasks.calendar, tasks.calendar_mistake)
 _INVENTORY = (tasks.inventory, tasks.inventory_mistake)
@@ -25,11 +22,8 @@ _FLOWS = (
 
 def run_demo(config: Config) -> bool:
     """Whether every answer was right."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        in_thread(serving(replace(config, port=0, store=str(Path(folder, "demo.db"))))) as base_url,
-    ):
-        model = _first_model(base_url)
+    with serve(msgspec.to_builtins(config.upstream)) as client:
+        base_url, model = str(client.base_url).removesuffix("/"), _first_model(client)
         click.echo(f"Model: {model}")
         right = 0
         for number, (title, flow, new_task, find_mistake) in enumerate(_FLOWS, 1):
@@ -50,14 +44,9 @@ def run_demo(config: Config) -> bool:
     return right == len(_FLOWS)
 
 
-def _first_model(base_url: str) -> str:
+def _first_model(client: openai.OpenAI) -> str:
     try:
-        return (
-            openai.OpenAI(base_url=base_url, api_key="unused", max_retries=0)
-            .models.list()
-            .data[0]
-            .id
-        )
+        return client.models.list().data[0].id
     except (openai.APIError, IndexError) as fault:
         cause = (
             _cause(fault) if isinstance(fault, openai.APIError) else "The upstream has no model."

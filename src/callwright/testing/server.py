@@ -1,17 +1,13 @@
 """Callwright in front of a scripted model, both in threads of the calling process."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from openai import OpenAI
 
-from callwright.config import Config
-from callwright.server.app import serving
+from callwright.app.serving import serve
 from callwright.server.hosting import in_thread
 from callwright.testing.model import ScriptedModel
 
@@ -27,12 +23,7 @@ class ScriptedServer:
 def scripted_server(**settings: Any) -> Iterator[ScriptedServer]:
     """Takes the config file's keys as arguments. The store is thrown away unless one is given."""
     model = ScriptedModel()
-    with tempfile.TemporaryDirectory() as folder, in_thread(model.serving()) as model_url:
-        upstream = {"url": model_url} | settings.get("upstream", {})
-        defaults = {"port": 0, "store": str(Path(folder, "store.db"))}
-        config = msgspec.convert(defaults | settings | {"upstream": upstream}, Config)
-        with (
-            in_thread(serving(config)) as base_url,
-            OpenAI(base_url=base_url, api_key="unused", max_retries=0) as client,
-        ):
-            yield ScriptedServer(base_url, model, client)
+    with in_thread(model.serving()) as url:
+        upstream = {"url": url} | settings.pop("upstream", {})
+        with serve(upstream, **settings) as client:
+            yield ScriptedServer(str(client.base_url).removesuffix("/"), model, client)

@@ -1,0 +1,1 @@
+"""The application's side: Python functions as tools, and the loop that runs them."""

@@ -1,0 +1,79 @@
+"""Between Python and JSON: schemas from types, and text from results."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+from unittest.mock import patch
+
+import pydantic_core
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
+
+from callwright.protocol.tools import JsonSchema
+
+
+class _Lean(GenerateJsonSchema):
+    """Without the titles that only repeat a name, since the model reads every token."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonSchema:
+        if self.mode == "serialization":
+            return {}  # A result may hold an array of numpy's, for one.
+        raise TypeError(f"JSON has no value for {error_info}")
+
+
+def record_of(fields: Mapping[str, Any]) -> type[BaseModel]:
+    """A closed object with these fields: each a type, or a type and its default."""
+    settings = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+    with _plain_typed_dicts():
+        return create_model("Record", __config__=settings, **fields)
+
+
+def schema_of(record: type[BaseModel], mode: JsonSchemaMode = "validation") -> JsonSchema:
+    schema = record.model_json_schema(schema_generator=_Lean, mode=mode)
+    for one in (schema, *schema.get("$defs", {}).values()):
+        one.pop("title", None)
+    return schema
+
+
+def schema_of_type(kind: object, mode: JsonSchemaMode) -> JsonSchema:
+    """With the type itself at the root, where a `$ref` would be refused by some servers."""
+    wrapped = schema_of(record_of({"value": kind}), mode)
+    root: JsonSchema = wrapped["properties"]["value"]
+    definitions = wrapped.get("$defs", {})
+    if reference := root.pop("$ref", None):
+        name = reference.rpartition("/")[2]
+        is_recursive = repr(reference) in repr(definitions)
+        root = (definitions[name] if is_recursive else definitions.pop(name)) | root
+    return root | {"$defs": definitions} if definitions else root
+
+
+def as_json(value: object) -> str:
+    return pydantic_core.to_json(
+        value, fallback=_from_array, inf_nan_mode="null", bytes_mode="base64"
+    ).decode()
+
+
+def explain(fault: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, error['loc']))}: {error['msg']}".removeprefix(": ")
+        for error in fault.errors()[:10]
+    )
+
+
+def _from_array(value: Any) -> object:
+    """The arrays and scalars of numpy, and of the libraries that follow it."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"JSON has no value for a {type(value).__name__}")
+    is_date = getattr(getattr(value, "dtype", None), "kind", None) == "M"
+    return (value.astype(str) if is_date else value).tolist()  # Or nanoseconds become integers.
+
+
+def _plain_typed_dicts() -> AbstractContextManager[object]:
+    """On Python 3.11 pydantic refuses `typing.TypedDict`, for want of details that we never use."""
+    if sys.version_info >= (3, 12):
+        return nullcontext()
+    return patch("pydantic._internal._generate_schema._SUPPORTS_TYPEDDICT", True, create=True)
