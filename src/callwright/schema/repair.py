@@ -119,10 +119,15 @@ def _not_json(word: str) -> NoReturn:
     raise ValueError(f"{word} is not JSON")
 
 
-# Keeps every digit of a number, which a float would not.
+def _exact(number: str) -> float | Decimal:
+    """A float, as in the schema that it is compared with, unless that would lose digits."""
+    near, exact = float(number), Decimal(number)
+    return near if Decimal(repr(near)) == exact else exact
+
+
 _DECODER = json.JSONDecoder(
     strict=False,
-    parse_float=Decimal,
+    parse_float=_exact,
     parse_constant=_not_json,
     object_pairs_hook=_without_conflicts,
 )
