@@ -1,5 +1,6 @@
 """Ranks deferred tools for a query, with BM25 over their names, descriptions and parameters."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +10,8 @@ import Stemmer
 from bm25s.stopwords import STOPWORDS_EN
 
 from callwright.tools.kinds import Tool
+
+logging.getLogger("bm25s").setLevel(logging.WARNING)  # On import, it sets itself to DEBUG.
 
 _NAME_WEIGHT = 2
 _QUERY_LENGTH = 4000
