@@ -28,6 +28,10 @@ class Address(typing.TypedDict):
     floor: typing.NotRequired[int]
 
 
+class Flat(Address):
+    door: str
+
+
 @dataclasses.dataclass
 class Parcel:
     size: Size
@@ -137,6 +141,8 @@ def test_constraints_defaults_and_names_that_pydantic_reserves():
     [
         (Folder, {"children": [{"children": []}]}, {"children": [3]}),
         (list[Address], [{"city": "Oslo"}], [{}]),
+        (Flat, {"city": "Oslo", "door": "B"}, {"door": "B"}),
+        (typing.TypedDict("Found", {"class": int}), {"class": 1}, {}),
         (int | None, None, "3"),
         (dict[str, np.ndarray], {"row": [1]}, []),
     ],

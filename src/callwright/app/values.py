@@ -1,14 +1,15 @@
 """Between Python and JSON: schemas from types, and text from results."""
 
 import sys
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
 import pydantic_core
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
+from typing_extensions import is_typeddict
 
 from callwright.protocol.tools import JsonSchema
 
@@ -72,8 +73,21 @@ def _from_array(value: Any) -> object:
     return (value.astype(str) if is_date else value).tolist()  # Or nanoseconds become integers.
 
 
-def _plain_typed_dicts() -> AbstractContextManager[object]:
-    """On Python 3.11 pydantic refuses `typing.TypedDict`, for want of details that we never use."""
-    if sys.version_info >= (3, 12):
-        return nullcontext()
-    return patch("pydantic._internal._generate_schema._SUPPORTS_TYPEDDICT", True, create=True)
+@contextmanager
+def _plain_typed_dicts() -> Iterator[None]:
+    """On Python 3.11, pydantic refuses `typing.TypedDict`, which does not remember its bases.
+
+    It wants them only for inherited validators and settings, so this tells it that there are none.
+    """
+    with ExitStack() as stack:
+        if sys.version_info < (3, 12):
+            for name, value in {
+                "_generate_schema._SUPPORTS_TYPEDDICT": True,
+                "_decorators.get_bases": _known_bases,
+            }.items():
+                stack.enter_context(patch(f"pydantic._internal.{name}", value, create=True))
+        yield
+
+
+def _known_bases(kind: type) -> tuple[type, ...]:
+    return getattr(kind, "__orig_bases__" if is_typeddict(kind) else "__bases__", ())
