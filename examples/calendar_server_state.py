@@ -1,0 +1,41 @@
+"""A function call with the plain SDK. The server keeps the history."""
+
+import json
+
+from openai import OpenAI
+
+client = OpenAI(base_url="http://127.0.0.1:8484/v1", api_key="unused")
+model = client.models.list().data[0].id
+calendar = {"2026-04-02": ["09:00 Standup", "12:30 Design review", "16:00 Budget planning"]}
+tools = [
+    {
+        "type": "function",
+        "name": "get_calendar_events",
+        "description": "Get the events in the user's calendar on a date (YYYY-MM-DD).",
+        "parameters": {
+            "type": "object",
+            "properties": {"date": {"type": "string"}},
+            "required": ["date"],
+        },
+    }
+]
+
+question = "What is on my calendar on 2026-04-02?"
+response = client.responses.create(model=model, tools=tools, input=question)
+while calls := [item for item in response.output if item.type == "function_call"]:
+    results = [
+        {
+            "type": "function_call_output",
+            "call_id": call.call_id,
+            "output": json.dumps(calendar.get(json.loads(call.arguments)["date"], [])),
+        }
+        for call in calls
+    ]
+    response = client.responses.create(
+        model=model,
+        tools=tools,
+        instructions="Summarise the events.",
+        previous_response_id=response.id,
+        input=results,
+    )
+print(response.output_text or response.error)
