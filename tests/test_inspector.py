@@ -177,6 +177,11 @@ def test_the_list_follows_the_server_and_pages_back(visit, start):
     page.get_by_label("Filter").fill("question 0")
     expect(page.locator("nav .question")).to_have_text(["Question 0."])
 
+    page.locator("main h1").click()
+    client.ask("Question 0, again.")
+    expect(page.locator("nav li")).to_have_count(2)
+    expect(page.locator("main h1")).to_have_text("Question 51.")
+
 
 def test_a_key_shows_its_own_tenant_until_it_is_revoked(visit, start, store):
     model, client = start(store=store)

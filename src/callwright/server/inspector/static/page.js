@@ -129,6 +129,11 @@ $("filter").oninput = () => {
   drawList();
 };
 window.onhashchange = refresh;
+// With nothing chosen the newest response is shown, but not in the place of one that is being read.
+for (const event of ["pointerdown", "wheel"]) {
+  const pin = () => chosenId() || history.replaceState(null, "", `#${drawn.id}`);
+  $("trace").addEventListener(event, pin, { passive: true });
+}
 
 $("snippet").append(
   code(`from openai import OpenAI
