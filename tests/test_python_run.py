@@ -6,6 +6,7 @@ import json
 import threading
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 
 import openai
 import pydantic
@@ -212,6 +213,7 @@ class Delivery:
     [
         (Delivery, '{"on": "2026-04-02"}', Delivery(date(2026, 4, 2))),
         (list[Delivery], '{"value": [{"on": "2026-04-02"}]}', [Delivery(date(2026, 4, 2))]),
+        (Decimal, '{"value": "0.10"}', Decimal("0.10")),
         (bool, '{"value": false}', False),
     ],
 )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import json
 import subprocess
 import sys
@@ -165,6 +166,7 @@ def test_output_schemas(kind, valid, invalid):
         ({"sum": Decimal("0.10"), "size": Size.SMALL}, '{"sum":"0.10","size":"small"}'),
         ({np.int64(3): np.float32(0.5), "ok": np.True_}, '{"3":0.5,"ok":true}'),
         (np.array([[1.5, np.nan]]), "[[1.5,null]]"),
+        (Folder([np.arange(2)]), '{"children":[[0,1]]}'),
         (np.float64(0.25), "0.25"),
         (np.array(["2026-04-02"], "datetime64[ns]"), '["2026-04-02T00:00:00.000000000"]'),
         ({"só": {2**70}}, '{"só":[1180591620717411303424]}'),
@@ -182,6 +184,28 @@ def test_a_method_is_a_tool_once_it_has_its_object():
     assert tool(Shop().stock).parse('{"sku": "tea"}') == {"sku": "tea"}
     with pytest.raises(TypeError, match="needs its object"):
         tool(Shop.stock)
+
+
+def test_the_model_cannot_replace_what_a_partial_has_fixed():
+    def orders(status: str, user: int):
+        """Lists orders."""
+        return user
+
+    mine = tool(functools.partial(orders, user=7))
+
+    assert (mine.name, mine.definition["description"]) == ("orders", "Lists orders.")
+    assert mine(**mine.parse('{"status": "open"}')) == 7
+    assert list(tool(mine).definition["parameters"]["properties"]) == ["status"]
+    with pytest.raises(pydantic.ValidationError):
+        mine.parse('{"status": "open", "user": 8}')
+
+
+@pytest.mark.parametrize("wrap", [tool, functools.cache, functools.partial])
+def test_a_wrapped_tool_keeps_its_options(wrap):
+    guarded = tool(send, confirm=True, name="post")
+
+    assert tool(wrap(guarded)).confirm
+    assert tool(wrap(guarded)).definition == send.definition | {"name": "post"}
 
 
 def test_what_cannot_be_a_tool_says_why():

@@ -78,7 +78,7 @@ class PendingFunction(Pending):
 
     @property
     def is_async(self) -> bool:
-        return inspect.iscoroutinefunction(self._tool.function)
+        return self._tool.is_async
 
     def run(self) -> None:
         with self._reporting():

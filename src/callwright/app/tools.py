@@ -28,18 +28,26 @@ class Tool(Generic[P, R]):
     """Can still be called like its function. `definition` is what goes in a request's `tools`."""
 
     def __init__(self, function: Callable[P, R], /, **options: Unpack[Options]) -> None:
-        update_wrapper(self, function, updated=())
+        base, bound = _unwrapped(function)
+        # A wrapper around a tool must not shed its `confirm`.
+        options = base._options | options if isinstance(base, Tool) else options
+        self._options: Options = options.copy()
+        update_wrapper(self, base, updated=())
         self.function = function
-        self.name = options.pop("name", getattr(function, "__name__", ""))
+        inherits_async = isinstance(base, Tool) and base.is_async
+        self.is_async: bool = inherits_async or inspect.iscoroutinefunction(function)
+        self.name = options.pop("name", getattr(self, "__name__", ""))
         self.confirm = options.pop("confirm", False)
         if unknown := options.keys() - Options.__optional_keys__:
             raise TypeError(f"A tool has no option {min(unknown)!r}.")
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
             raise ValueError(f"{self.name!r} cannot be a tool's name. Pass `name=`.")
-        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
+        docstring = docstring_parser.parse(inspect.getdoc(base) or "")
         try:
-            self._signature = inspect.signature(function, eval_str=True)
-            self._arguments = record_of(_fields(self._signature, docstring))
+            signature = inspect.signature(function, eval_str=True)
+            free = [one for one in signature.parameters.values() if one.name not in bound]
+            self.__signature__ = signature.replace(parameters=free)
+            self._arguments = record_of(_fields(self.__signature__, docstring))
             self.definition: dict[str, Any] = {
                 "type": "function",
                 "name": self.name,
@@ -57,7 +65,7 @@ class Tool(Generic[P, R]):
     def parse(self, arguments: str) -> dict[str, Any]:
         """A call's arguments as the function takes them. Raises pydantic's `ValidationError`."""
         parsed = self._arguments.model_validate_json(arguments or "{}")
-        return {name: getattr(parsed, _field(name)) for name in self._signature.parameters}
+        return {name: getattr(parsed, _field(name)) for name in self.__signature__.parameters}
 
     def format(self, result: object) -> str:
         """A result as the `output` of its call."""
@@ -65,7 +73,7 @@ class Tool(Generic[P, R]):
         return str(result) if is_text else as_json(result)
 
     def _output_schema(self) -> dict[str, Any]:
-        returned = self._signature.return_annotation
+        returned = self.__signature__.return_annotation
         if returned in (inspect.Signature.empty, None, str):
             return {}
         schema = schema_of_type(returned, "serialization")
@@ -79,6 +87,20 @@ def tool(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Tool[P, R]]: 
 def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
     """Makes a tool of a function, as `@tool`, `@tool(confirm=True)` or `tool(shop.refund)`."""
     return Tool(function, **options) if function else partial(Tool, **options)
+
+
+def _unwrapped(function: Callable[..., Any]) -> tuple[Callable[..., Any], set[str]]:
+    """The tool or function within, and the arguments that a `partial` has fixed on the way there.
+
+    Those are hidden, or a model could replace one such as the id of the user.
+    """
+    bound: set[str] = set()
+    while True:
+        function = inspect.unwrap(function, stop=lambda one: isinstance(one, Tool))
+        if not isinstance(function, partial):
+            return function, bound
+        bound |= function.keywords.keys()
+        function = function.func
 
 
 def _fields(signature: inspect.Signature, docstring: docstring_parser.Docstring) -> dict[str, Any]:
