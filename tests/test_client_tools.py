@@ -34,6 +34,28 @@ def test_a_custom_tool_takes_raw_text(client, model):
     assert model.requests[1].last_message == "1"
 
 
+def test_a_custom_tool_may_report_several_times(plain, model):
+    model.replies(call("sql", input="1"), "Working.", "Done.")
+    first = plain.ask(tools=[SQL])
+    reports = [output(first.made[0], text) for text in ("One.", "Two.", "Three.")]
+
+    second = plain.ask(reports[:2], previous_response_id=first.id)
+    plain.ask([reports[2], user("And?")], previous_response_id=second.id)
+
+    assert model.requests[2].messages[2]["content"] == "One.\nTwo.\nThree."
+
+
+def test_what_a_tool_reports_unasked_never_passes_for_the_users_words(plain, model):
+    model.replies("Two alerts.")
+    alert = {"type": "function_call_output", "name": "monitor", "output": "Disk full."}
+
+    plain.ask([user("Watch."), alert, alert | {"call_id": None}])
+
+    results = [one for one in model.requests[0].messages if one["content"] == "Disk full."]
+    assert [one["role"] for one in results] == ["tool", "tool"]
+    assert last_call(model.requests[0]) == ("monitor", {})
+
+
 @pytest.mark.parametrize(
     ("syntax", "definition"),
     [("regex", r"\d+ \+ \d+"), ("lark", 'start: INT " + " INT\n%import common.INT')],

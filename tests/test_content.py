@@ -136,13 +136,12 @@ def test_reasoning_comes_back_to_the_model(client, model, carried, summary):
     assert model.requests[1].messages[1]["reasoning_content"] == "The den, then."
 
 
-def test_sealed_reasoning_is_included_on_request_and_another_servers_is_passed_over(plain, model):
+def test_reasoning_is_always_sealed_and_another_servers_is_passed_over(plain, model):
     model.always([reasoning("Hm."), "Hi"])
     foreign = {"type": "reasoning", "summary": [], "encrypted_content": "gAAAAAB"}
 
-    assert plain.ask(include=["reasoning.encrypted_content"]).output[0].encrypted_content
-    assert plain.ask([user("a"), foreign, user("b")]).output[0].encrypted_content is None
-    assert model.requests[1].messages == [user("a\n\nb")]
+    assert plain.ask([user("a"), foreign, user("b")]).output[0].encrypted_content
+    assert model.requests[0].messages == [user("a\n\nb")]
 
 
 @pytest.mark.parametrize("field", ["summary", "generate_summary"])
@@ -169,6 +168,17 @@ def test_the_reasoning_of_earlier_turns_can_be_left_out(plain, model, context, s
 
     replies = [one for one in model.requests[2].messages if one["role"] == "assistant"]
     assert [one.get("reasoning_content") for one in replies] == shown
+
+
+def test_an_item_changes_the_effort_from_then_on(plain, model):
+    model.always("Hi")
+    update = {"type": "configuration_update", "reasoning": {"effort": "high"}}
+
+    first = plain.ask([update, user("Think hard.")], reasoning={"effort": "low"})
+    plain.ask(previous_response_id=first.id, reasoning={"effort": "low"})
+
+    assert [asked.body["reasoning_effort"] for asked in model.requests] == ["high", "high"]
+    assert len(plain.sdk.responses.input_items.list(first.id).data) == 2
 
 
 def test_a_signature_returns_with_its_call(client, model):
@@ -211,7 +221,9 @@ def test_log_probabilities_come_with_the_text(client, model, settings, alternati
         ({"text": {"verbosity": "loud"}}, "text.verbosity"),
         ({"background": True, "store": False}, "store"),
         ({"context_management": [{"type": "forget"}]}, "context_management[0].type"),
-        ({"input": [{"type": "configuration_update"}]}, "input[0].type"),
+        ({"input": [{"type": "configuration_update", "tools": {"add": []}}]}, "input[0]"),
+        ({"input": [{"type": "web_search_call"}]}, "input[0].type"),
+        ({"input": [{"type": "function_call_output", "output": ""}]}, "input[0].call_id"),
         ({"input": [{"type": "compaction_trigger"}, user("Hi")]}, "input[0]"),
         ({"tools": [{"type": "code_interpreter"}]}, "tools[0].type"),
         (

@@ -5,7 +5,7 @@ from itertools import chain
 
 from callwright.errors import InvalidModelOutput, InvalidRequest
 from callwright.loop.context import Context
-from callwright.protocol.items import Compaction, Item, Message, ToolSearchCall
+from callwright.protocol.items import Compaction, ConfigurationUpdate, Item, Message, ToolSearchCall
 from callwright.protocol.request import Request
 from callwright.transcript.history import history_for_model
 from callwright.transcript.pending import ToolNews
@@ -51,8 +51,9 @@ async def compact(context: Context) -> None:
 
 
 def items_to_keep(items: list[Item]) -> list[Item]:
-    """What a client must send before the compaction item, because it adds tools."""
-    return [one for one in items if isinstance(one, ToolNews | ToolSearchCall)]
+    """What a client must send before the compaction item, since it changes tools or settings."""
+    lasting = ToolNews | ToolSearchCall | ConfigurationUpdate
+    return [one for one in items if isinstance(one, lasting)]
 
 
 async def _summarise(

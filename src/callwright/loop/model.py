@@ -99,6 +99,7 @@ class Model:
 
     def _turn(self, offer: Offer, history: list[HistoryItem], budget: Budget) -> Turn:
         request, catalog = self._context.request, self._context.catalog
+        effort = request.reasoning.effort if request.reasoning else None
         return Turn(
             model=self._context.route.model,
             instructions=_instructions(request, can_search=not catalog.inventory.lacks_web_search),
@@ -115,7 +116,7 @@ class Model:
                 top_p=request.top_p,
                 presence_penalty=request.presence_penalty,
                 frequency_penalty=request.frequency_penalty,
-                reasoning_effort=request.reasoning.effort if request.reasoning else None,
+                reasoning_effort=self._context.transcript.effort or effort,
                 top_logprobs=request.logprobs_wanted,
             ),
             stream=bool(request.stream),

@@ -3,11 +3,13 @@
 import msgspec
 from msgspec import Raw, Struct
 
-from callwright.errors import InvalidRequest
+from callwright.errors import InvalidRequest, unsupported
 from callwright.protocol.decoding import DECODE_FAULTS, decode, explain
+from callwright.protocol.equivalents import ItemReference, equivalents_of
 from callwright.protocol.items import (
     AdditionalTools,
     CompactionTrigger,
+    ConfigurationUpdate,
     CustomToolCallOutput,
     FunctionCallOutput,
     InputFile,
@@ -15,20 +17,8 @@ from callwright.protocol.items import (
     Item,
     Message,
     Part,
-    Tagged,
     ToolSearchOutput,
 )
-
-
-class ItemReference(Tagged, tag="item_reference"):
-    id: str
-
-
-class _Head(Struct):
-    type: str | None = None
-    id: str | None = None
-    role: str | None = None
-    content: Raw = Raw()
 
 
 class _Credentials(Struct):
@@ -37,8 +27,6 @@ class _Credentials(Struct):
 
 
 _ITEM = msgspec.json.Decoder[Item | ItemReference](Item | ItemReference)
-_MESSAGE = msgspec.json.Decoder(Message)
-_HEAD = msgspec.json.Decoder(_Head)
 _TOOLS = msgspec.json.Decoder(list[_Credentials])
 
 
@@ -47,32 +35,30 @@ def decode_input(source: str | list[Raw] | None, at: str = "input") -> list[Item
         return [Message(role="user", content=source)]
     items, given = [], source or []
     for index, raw in enumerate(given):
+        place = f"{at}[{index}]"
         try:
-            item = _ITEM.decode(raw)
+            found = [_ITEM.decode(raw)]
         except DECODE_FAULTS as fault:
-            item = _without_type(raw, fault, f"{at}[{index}]")
-        if isinstance(item, Message):
-            if not isinstance(item.content, str):
-                _check_parts(item.content, f"{at}[{index}].content", role=item.role)
-        elif isinstance(item, FunctionCallOutput | CustomToolCallOutput):
-            if not isinstance(item.output, str):
-                _check_parts(item.output, f"{at}[{index}].output", role="tool")
-        elif isinstance(item, AdditionalTools | ToolSearchOutput):
-            _refuse_credentials(item.tools, f"{at}[{index}].tools")
-        elif isinstance(item, CompactionTrigger) and (at, index + 1) != ("input", len(given)):
-            message = "A compaction trigger can only be the last item of a response's input."
-            raise InvalidRequest(message, param=f"{at}[{index}]")
-        items.append(item)
+            if not (found := equivalents_of(raw, place)):
+                raise explain(fault, place) from None
+        _check(found[-1], place, may_trigger=at == "input" and index == len(given) - 1)
+        items += found
     return items
 
 
-def _without_type(raw: Raw, fault: Exception, at: str) -> Message | ItemReference:
-    head = decode(_HEAD, raw, at)
-    if head.type is not None:
-        raise explain(fault, at) from None
-    if head.id and not head.role and not head.content:
-        return ItemReference(head.id)
-    return decode(_MESSAGE, raw, at)
+def _check(item: Item | ItemReference, at: str, *, may_trigger: bool) -> None:
+    match item:
+        case Message(content=list(parts)):
+            _check_parts(parts, f"{at}.content", role=item.role)
+        case FunctionCallOutput(output=list(parts)) | CustomToolCallOutput(output=list(parts)):
+            _check_parts(parts, f"{at}.output", role="tool")
+        case AdditionalTools() | ToolSearchOutput():
+            _refuse_credentials(item.tools, f"{at}.tools")
+        case ConfigurationUpdate() if item.text or item.tools or item.reasoning.keys() - {"effort"}:
+            raise unsupported("updates of other settings than 'reasoning.effort'", at)
+        case CompactionTrigger() if not may_trigger:
+            message = "A compaction trigger can only be the last item of a response's input."
+            raise InvalidRequest(message, param=at)
 
 
 def _check_parts(parts: list[Part], at: str, *, role: str) -> None:

@@ -71,6 +71,10 @@ def text_of(content: Content) -> str:
     )
 
 
+def parts_of(content: Content) -> list[Part]:
+    return [InputText(content)] if isinstance(content, str) else content
+
+
 def images_of(content: Content) -> list[InputImage]:
     if isinstance(content, str):
         return []
@@ -115,6 +119,13 @@ class Compaction(BaseItem, tag="compaction"):
 
 class CompactionTrigger(BaseItem, tag="compaction_trigger"):
     id_prefix = "cmt"
+
+
+class ConfigurationUpdate(BaseItem, tag="configuration_update"):
+    id_prefix = "cnfu"
+    reasoning: dict[str, str | None] = field(default_factory=dict)
+    text: Any = None
+    tools: Any = None
 
 
 class ToolCall(BaseItem, kw_only=True):
@@ -272,6 +283,7 @@ Item = (
     | Reasoning
     | Compaction
     | CompactionTrigger
+    | ConfigurationUpdate
     | FunctionCall
     | FunctionCallOutput
     | CustomToolCall

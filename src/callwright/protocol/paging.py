@@ -19,6 +19,7 @@ from callwright.protocol.items import (
     Refusal,
     ToolCall,
     ToolOutput,
+    parts_of,
     text_of,
 )
 
@@ -67,8 +68,7 @@ def spell_out(inputs: list[Item], response_id: str) -> list[Item]:
         if isinstance(item, Message | ToolCall | ToolOutput):
             item.status = item.status or "completed"
         if isinstance(item, Message):
-            given = [InputText(item.content)] if isinstance(item.content, str) else item.content
-            item.content = [_as_listed(part, item.role) for part in given]
+            item.content = [_as_listed(part, item.role) for part in parts_of(item.content)]
         elif isinstance(item, _Result) and not isinstance(item.output, str):
             item.output = [_as_listed(part, "tool") for part in item.output]
     return inputs

@@ -79,7 +79,7 @@ class EventWriter:
         *,
         streaming: bool,
         on_done: Callable[[Item], None],
-        seal_reasoning: Callable[[str], str] | None = None,
+        seal_reasoning: Callable[[str], str],
     ) -> None:
         self.response = response
         self.usage = Usage()
@@ -162,8 +162,7 @@ class EventWriter:
             item.content, item.status = parts, status
         else:
             setattr(item, self._shapes["reasoning_text"].listed_in, parts)
-            if self._seal_reasoning:
-                item.encrypted_content = self._seal_reasoning(parts[0].text)
+            item.encrypted_content = self._seal_reasoning(parts[0].text)
         self._done(item)
 
     def conclude(

@@ -69,14 +69,11 @@ class Runs:
         }
         route, seal = services.router.route(request.model), services.seal_for(tenant)
         response = new_response(request, route.model, declared.echo)
-        wants_sealed = not response.store or "reasoning.encrypted_content" in (
-            request.include or ()
-        )
         writer = EventWriter(
             response,
             streaming=bool(request.stream),
             on_done=transcript.add,
-            seal_reasoning=partial(_sealed, seal) if wants_sealed else None,
+            seal_reasoning=partial(_sealed, seal),
         )
         schema = _text_schema(request)
         context = Context(

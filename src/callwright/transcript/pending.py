@@ -12,6 +12,8 @@ from callwright.protocol.ids import split_inner_call_id
 from callwright.protocol.items import (
     AdditionalTools,
     Compaction,
+    ConfigurationUpdate,
+    CustomToolCallOutput,
     FunctionCall,
     FunctionCallOutput,
     Item,
@@ -25,6 +27,7 @@ from callwright.protocol.items import (
     ProgramOutput,
     Reasoning,
     ToolSearchOutput,
+    parts_of,
 )
 from callwright.transcript.functions import as_call, as_output, denial, marked_if_failed, mcp_output
 
@@ -61,6 +64,8 @@ class Transcript:
         self.open_programs: dict[str, OpenProgram] = {}
         self.open_approvals: dict[str | None, Approval] = {}  # Neither denied nor run.
         self.new_denials: list[McpApprovalRequest] = []  # Nothing has been written since.
+        self.effort: str | None = None  # If an item has changed it.
+        self._custom_outputs: dict[str, FunctionCallOutput] = {}
         self._decisions: dict[str, bool] = {}
         self._program_ids: set[str] = set()
         self._item_ids: set[str] = set()
@@ -84,12 +89,16 @@ class Transcript:
             if self.unanswered or self.open_programs:
                 raise _invalid("A compaction item stands between a call and its output.")
             self.visible.append(item)
+        elif isinstance(item, ConfigurationUpdate):
+            self.effort = item.reasoning.get("effort") or self.effort
         elif call := as_call(item):
             self.new_denials.clear()
             self._add_calling_item(item, call)
         elif output := as_output(item):
             if isinstance(item, ProgramOutput):
                 self._close_program(output)
+            elif isinstance(item, CustomToolCallOutput):
+                self._answer_or_add(output)
             else:
                 self._answer(output)
         if isinstance(item, ToolNews):
@@ -164,6 +173,16 @@ class Transcript:
             self.visible.append(marked_if_failed(output))
         elif (program := self.open_programs.get(program_id)) and ordinal is not None:
             program.results[ordinal] = output
+
+    def _answer_or_add(self, output: FunctionCallOutput) -> None:
+        """A custom tool may report several times, as the scripts of Codex CLI do."""
+        earlier = self._custom_outputs.get(output.call_id)
+        if earlier and output.call_id not in self.unanswered:
+            earlier.output = parts_of(earlier.output) + parts_of(output.output)
+            return
+        self._answer(output)
+        if self.visible and self.visible[-1] is output:  # A program's journal never changes.
+            self._custom_outputs[output.call_id] = output
 
     def _origin(self, call: FunctionCall) -> tuple[str | None, int | None]:
         """The program that made a call, and the call's place in it. `caller` may have been lost."""
