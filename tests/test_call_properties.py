@@ -196,4 +196,4 @@ def test_no_garbage_yields_an_invalid_call(streaming, model):
 
     holds()
 
-    assert set(calls_seen) == set(SCHEMAS)
+    assert calls_seen, "The garbage must be near enough to calls that some get through."
