@@ -11,6 +11,8 @@ from support.wire import events_in
 
 from callwright.testing import Chunks, HttpError, call, reasoning
 
+pytestmark = pytest.mark.each_database
+
 ENDLESS = Chunks(delta(content="So far"), 60, finish())
 
 
@@ -144,10 +146,10 @@ def test_polling_shows_the_tools_that_have_run(plain, model, shop):
     assert [item.type for item in running.output] == ["mcp_list_tools", "mcp_call"]
 
 
-def test_another_process_cancels_and_gives_a_crashed_ones_responses_an_end(upstream, tmp_path):
+def test_another_process_cancels_and_gives_a_crashed_ones_responses_an_end(upstream, store):
     model, url = upstream
     model.replies(ENDLESS, ENDLESS, ENDLESS, "Free.")
-    flags = ("--upstream", url, "--store", tmp_path / "store.db")
+    flags = ("--upstream", url, "--store", store)
     with serve(*flags) as writer, serve(*flags) as other:
         cancelled, _ = dropped_after_first_text(writer.client)
         assert other.client.sdk.responses.cancel(cancelled).status == "cancelled"

@@ -8,6 +8,8 @@ from support.tools import LAMP, PROGRAMS, SET_LAMP, TOOLS, for_programs, output,
 
 from callwright.testing import Chunks, HttpError, call, program, reasoning
 
+pytestmark = pytest.mark.each_database
+
 
 @pytest.fixture
 def conversations(plain):

@@ -1,0 +1,90 @@
+"""Every client is set the same task: find the low stock, then order it, in three model turns."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from callwright.testing import call, reasoning
+
+HERE = Path(__file__).parent
+
+
+class Task:
+    prompt = "Order what is low: tea or rice."
+    answer = "I ordered tea."
+
+    def __init__(self, model):
+        self.model = model
+        self.orders = []
+
+    def script(self, answer=answer, *, with_mistakes=True):
+        """Mistakes are for clients that do not opt out of validation with `strict: false`."""
+        stock = [call("stock", sku="tea"), call("stock", sku="rice")]
+        self.model.replies([reasoning("Check both."), "Checking.", *stock])
+        thought = reasoning("Tea is low.")
+        if with_mistakes:
+            self.model.replies(
+                [thought, call("order", sku="tea")], call("order", sku="tea", units="8")
+            )
+        else:
+            self.model.replies([thought, call("order", sku="tea", units=8)])
+        self.model.replies(answer)
+
+    def stock(self, sku: str) -> int:
+        """Says how many units are left."""
+        return {"tea": 2, "rice": 40}[sku]
+
+    def order(self, sku: str, units: int) -> str:
+        """Orders more."""
+        self.orders.append([sku, units])
+        return f"ordered {units}"
+
+    def check(self, answer, orders=None, commentary="Checking."):
+        """The client ran the tools, and the model's last turn saw all that had happened."""
+        assert answer.endswith(self.answer)
+        assert (self.orders if orders is None else orders) == [["tea", 8]]
+        messages = self.model.requests[-1].messages[-6:]
+        contents = [one["content"] for one in messages]
+        assert contents == [self.prompt, commentary, "2", "40", "", "ordered 8"]
+        thoughts = [messages[at].get("reasoning_content") for at in (1, 4)]
+        assert thoughts == ["Check both.", "Tea is low."]
+
+
+@pytest.fixture
+def task(model):
+    return Task(model)
+
+
+@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
+def stream(request):
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def environment(server, monkeypatch):
+    """All that a client is told about Callwright."""
+    for name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+
+
+@pytest.fixture(scope="session")
+def node_modules():
+    if not (HERE / "node_modules").exists():
+        pytest.fail("First run: npm ci --prefix tests/clients")
+    return HERE / "node_modules"
+
+
+@pytest.fixture
+def node(node_modules):
+    """Runs a script of this folder, which takes and prints JSON."""
+
+    def run(script, **options):
+        command = ["node", HERE / script, json.dumps(options)]
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+    return run

@@ -1,0 +1,48 @@
+"""pydantic-ai's agent, on `OpenAIResponsesModel`."""
+
+import asyncio
+
+import pytest
+from pydantic import BaseModel
+from pydantic_ai import Agent, NativeOutput, ToolOutput
+from pydantic_ai.models.openai import OpenAIResponsesModel
+
+from callwright.testing import call
+
+
+class Report(BaseModel):
+    units: int
+
+
+@pytest.fixture
+def run(stream):
+    async def ignore(context, events):
+        async for _ in events:
+            pass
+
+    def run(prompt, **settings):
+        agent = Agent(OpenAIResponsesModel("scripted"), **settings)
+        return asyncio.run(
+            agent.run(prompt, event_stream_handler=ignore if stream else None)
+        ).output
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "state", [{}, {"openai_store": False}, {"openai_previous_response_id": "auto"}]
+)
+def test_a_task(run, task, state):
+    task.script()
+
+    task.check(run(task.prompt, tools=[task.stock, task.order], model_settings=state))
+
+
+@pytest.mark.parametrize(
+    ("output", "reply"),
+    [(NativeOutput, '{"units": 2}'), (ToolOutput, call("final_result", units=2))],
+)
+def test_a_typed_answer_after_a_call(run, task, model, output, reply):
+    model.replies(call("stock", sku="tea"), reply)
+
+    assert run("How much tea?", tools=[task.stock], output_type=output(Report)) == Report(units=2)
