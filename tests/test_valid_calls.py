@@ -1,11 +1,14 @@
 """A call that reaches the client is valid: as it came, after repair, or after asking again."""
 
+from functools import reduce
+
 import pytest
 from support.chunks import DONE, delta, finish, fragment
 from support.tools import LAMP, LAMP_JSON, PROGRAMS, SET_LAMP, TOOLS, for_programs, tool
 
 from callwright.testing import Chunks, Reply, call
 
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 MENU = {
     "type": "function",
     "name": "show",
@@ -190,6 +193,40 @@ def test_a_recursive_schema_is_checked_at_depth(plain, model):
     assert plain.ask(tools=[MENU]).calls == [("show", {"menu": menu("Tea")})]
     assert "menu.items[0].items[0].label" in model.requests[1].last_message
     assert model.requests[0].tools["show"]["parameters"]["properties"]["menu"]["type"] == "object"
+
+
+@pytest.mark.parametrize("union", ["anyOf", "oneOf"])
+def test_a_recursive_union_is_repaired_and_explained_at_any_depth(plain, model, union):
+    def nested(leaf):
+        return reduce(lambda inner, _: {"op": "not", "of": inner}, range(20), leaf)
+
+    inner = {"$ref": "#/properties/rule"}
+    rules = [tool("", op={"const": op}, of=inner)["parameters"] for op in ("all", "any", "not")]
+    model.replies(call("f", rule=nested({"op": "not"})), call("f", rule=nested("4")))
+
+    answer = plain.ask(tools=[tool("f", rule={union: [*rules, {"type": "integer"}]})])
+
+    assert answer.calls == [("f", {"rule": nested(4)})]
+    assert f'rule{".of" * 20}: "of" is a required property' in model.requests[1].last_message
+
+
+@pytest.mark.parametrize("key", ["a/b", "~0", "5%25 é#", "0", "anyOf"])
+@pytest.mark.parametrize("more", [{}, {"$id": "f.json"}, {"$schema": DRAFT_7}])
+def test_repair_finds_a_union_wherever_it_stands(plain, model, key, more):
+    declared = tool("f", **{key: {"anyOf": [{"$ref": "#/definitions/N"}, {"type": "null"}]}})
+    declared["parameters"] |= more | {"definitions": {"N": {"type": "integer"}}}
+    model.replies(call("f", **{key: "4"}))
+
+    assert plain.ask(tools=[declared]).calls == [("f", {key: 4})]
+
+
+def test_a_value_that_fits_two_exclusive_alternatives_is_asked_for_again(plain, model):
+    model.replies(call("f", x=4), call("f", x=4.5))
+
+    answer = plain.ask(tools=[tool("f", x={"oneOf": [{"type": "integer"}, {"type": "number"}]})])
+
+    assert answer.calls == [("f", {"x": 4.5})]
+    assert "exactly one" in model.requests[1].last_message
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, NoReturn
 
 import msgspec
-from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
 
-Path = tuple[str | int, ...]
+from callwright.schema.faults import Explainer, Fault, Path
+
+Mends = dict[Path, Any]
 
 _FENCED = re.compile(r"```[\w+-]*+[ \t]*+\r?\n?(.*)```", re.DOTALL)
 _SPELLING = re.compile(
@@ -22,7 +22,6 @@ _SPELLING = re.compile(
 _ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
 _REQUOTED = {"\\'": "'", '"': '\\"'}
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
-_MISTYPED = (ValidationErrorKind.Type, ValidationErrorKind.Enum, ValidationErrorKind.Constant)
 _MAX_STRING_NESTING = 8
 _MAX_DEPTH = 200
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
@@ -47,7 +46,7 @@ def encode(value: Any) -> str:
     return _ENCODER.encode(value).decode()
 
 
-def decode_misplaced_strings(value: Any, validator: Validator) -> Any:
+def decode_misplaced_strings(value: Any, explainer: Explainer) -> Any:
     """Decodes each string that stands where the schema wants another type, such as `"3"`.
 
     The validator's own faults say where those are, so this follows the schema to any depth and
@@ -55,7 +54,7 @@ def decode_misplaced_strings(value: Any, validator: Validator) -> Any:
     """
     root = [value]
     for _ in range(_MAX_STRING_NESTING):
-        mends, _ = _mends(validator.iter_errors(root[0]))
+        mends, _ = _mends(explainer.faults(root[0]), {})
         if not mends:
             break
         for path, decoded in mends.items():
@@ -67,13 +66,6 @@ def decode_misplaced_strings(value: Any, validator: Validator) -> Any:
     return root[0]
 
 
-def alternatives(fault: ValidationError) -> list[list[ValidationError]]:
-    """The faults of each branch, if the fault is that no branch of a union fits."""
-    if isinstance(fault.kind, ValidationErrorKind.AnyOf | ValidationErrorKind.OneOfNotValid):
-        return fault.kind.context
-    return []
-
-
 def _as_json(token: re.Match[str]) -> str:
     if word := token["word"]:
         return f'"{word}":' if token["colon"] else _PYTHON_WORDS.get(word, word)
@@ -83,29 +75,29 @@ def _as_json(token: re.Match[str]) -> str:
     return "" if token[0] == "," else token[0]
 
 
-def _mends(faults: Iterable[ValidationError]) -> tuple[dict[Path, Any], bool]:
+def _mends(faults: list[Fault], known: dict[Fault, Mends]) -> tuple[Mends, bool]:
     """New values by place, and whether they answer every fault."""
-    mends: dict[Path, Any] = {}
+    mends: Mends = {}
     complete = True
     for fault in faults:
-        found = _mends_of(fault)
-        mends |= found
-        complete = complete and bool(found)
+        if fault not in known:
+            known[fault] = _mends_of(fault, known)
+        mends |= known[fault]
+        complete = complete and bool(known[fault])
     return mends, complete
 
 
-def _mends_of(fault: ValidationError) -> dict[Path, Any]:
-    if branches := alternatives(fault):
-        readings = [mends for mends, complete in map(_mends, branches) if complete]
+def _mends_of(fault: Fault, known: dict[Fault, Mends]) -> Mends:
+    if fault.branches:
+        tried = [_mends(branch, known) for branch in fault.branches]
+        readings = [mends for mends, complete in tried if complete]
         return readings[0] if readings and all(one == readings[0] for one in readings) else {}
-    text = fault.instance
-    if not isinstance(fault.kind, _MISTYPED) or not isinstance(text, str):
+    if fault.misplaced is None:
         return {}
     try:
-        decoded = parse_leniently(text)
+        return {fault.path: parse_leniently(fault.misplaced)}
     except ValueError:
         return {}
-    return {tuple(fault.instance_path): decoded}
 
 
 def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Checks a model's JSON against a schema as it was written, and repairs what has one meaning."""
 
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import jsonschema_rs
@@ -11,9 +11,10 @@ from callwright.errors import InvalidRequest, excerpt
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.tools import JsonSchema
 from callwright.schema import repair
+from callwright.schema.faults import OPTIONS, Explainer, Fault
 
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
 _FAULTS_SHOWN = 5
+_TOO_DEEP = (ValueError, RecursionError)
 
 
 class Invalid(Exception):
@@ -21,8 +22,13 @@ class Invalid(Exception):
 
 
 class Schema:
-    def __init__(self, validator: jsonschema_rs.Validator) -> None:
-        self._validator = validator
+    def __init__(self, schema: JsonSchema) -> None:
+        self._schema = schema
+        self._validator = jsonschema_rs.validator_for(schema, **OPTIONS)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._schema)
 
     def check(self, text: str) -> None:
         try:
@@ -48,18 +54,20 @@ class Schema:
     def retype(self, value: Any) -> Any:
         """The value, with every string that stands for a value of another type decoded."""
         try:
-            return repair.decode_misplaced_strings(value, self._validator)
-        except ValueError as fault:
+            if self._validator.is_valid(value):
+                return value
+            return repair.decode_misplaced_strings(value, self._explainer)
+        except _TOO_DEEP as fault:
             raise Invalid(f"not valid JSON ({fault})") from None
 
     def _check_value(self, value: Any) -> None:
         try:
             if self._validator.is_valid(value):
                 return
-            faults = list(islice(self._validator.iter_errors(value), _FAULTS_SHOWN))
-        except ValueError as fault:  # Nested past the validator's limit.
+            faults = self._explainer.faults(value)[:_FAULTS_SHOWN]
+        except _TOO_DEEP as fault:
             raise Invalid(f"not valid JSON ({fault})") from None
-        raise Invalid("; ".join(map(_describe, faults)))
+        raise Invalid("; ".join(map(_describe, faults)) or "it does not fit the schema")
 
 
 def compile_schema(schema: JsonSchema, owner: str, param: str) -> Schema:
@@ -81,34 +89,31 @@ def _compile(source: bytes) -> Schema:
     # Generators often leave `$schema` out while they use an older draft's keywords.
     older_drafts = () if "$schema" in schema else ("draft-07", "draft-04")
     try:
-        return _compile_as_declared(schema)
+        return Schema(schema)
     except jsonschema_rs.ValidationError:
         for draft in older_drafts:
             dated = schema | {"$schema": f"http://json-schema.org/{draft}/schema#"}
             if jsonschema_rs.meta.is_valid(dated):
-                return _compile_as_declared(dated)
+                return Schema(dated)
         raise
 
 
-def _compile_as_declared(schema: JsonSchema) -> Schema:
-    return Schema(
-        jsonschema_rs.validator_for(
-            schema, validate_formats=True, offline=True, pattern_options=_PATTERNS
-        )
-    )
-
-
-def _describe(fault: jsonschema_rs.ValidationError) -> str:
+def _describe(fault: Fault) -> str:
     # "Not valid under any of the schemas" helps no model: name the nearest alternative's fault.
-    while branches := [branch for branch in repair.alternatives(fault) if branch]:
-        nearest = max(branches, key=lambda branch: (len(branch[0].instance_path), -len(branch)))
+    while fault.branches:
+        nearest = max(fault.branches, key=_nearness)
         fault = nearest[0]
-    place = _path(fault.instance_path).lstrip(".")
+    place = _path(fault.path).lstrip(".")
     return excerpt(f"{place}: {fault.message}" if place else fault.message)
 
 
-def _path(steps: list[str | int]) -> str:
+def _nearness(branch: list[Fault]) -> tuple[int, int, bool]:
+    """The model meant the branch that fails deepest and least, and not for a wrong tag."""
+    return min(len(fault.path) for fault in branch), -len(branch), branch[0].misplaced is None
+
+
+def _path(steps: Sequence[str | int]) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
 
 
-ANY_OBJECT = _compile_as_declared({"type": "object"})
+ANY_OBJECT = Schema({"type": "object"})
