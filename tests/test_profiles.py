@@ -44,6 +44,26 @@ def test_a_forced_call_uses_what_works_on_that_server(start, metadata, choice, o
     assert asked.tools["save_note"].get("strict", False) == is_strict
 
 
+def test_a_server_that_cannot_force_a_call_is_in_the_end_made_to_by_a_schema(start):
+    model, client = start(metadata=OLLAMA)
+    chosen = '[{"name":"save_note","arguments":{"text":"x"}}]'
+    model.always(lambda asked: chosen if "response_format" in asked.body else "No.")
+
+    answer = client.ask(tools=TOOLS, tool_choice=NOTES)
+
+    assert (answer.text, answer.calls) == ("", [("save_note", {"text": "x"})])
+    assert [bool(asked.tools) for asked in model.requests] == [True, True, True, False]
+
+
+def test_a_connection_that_llamacpp_will_drop_is_not_used_again(start):
+    model, client = start(metadata=owned_by("llamacpp"), stream=True)
+    model.replies(call("set_lamp"), call("set_lamp", **LAMP))
+
+    client.ask(tools=TOOLS)
+
+    assert len({asked.client_port for asked in model.requests}) == 2
+
+
 def test_the_config_outranks_detection(start):
     overrides = {"token_limit_field": "max_completion_tokens", "defaults": {"top_k": 20}}
     model, client = start(metadata=OLLAMA, upstream={"overrides": overrides})

@@ -15,6 +15,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str = "generic"
     native_tools: bool = True
     images: bool = True
+    keeps_alive_after_stream: bool = True
     # Constraints. One that is off is not sent; every one is checked on the way back regardless.
     required_choice: bool = True
     named_choice: bool = True
@@ -77,7 +78,11 @@ PROFILES = {
         _OPENAI,
         replace(_VLLM, name="sglang", reasoning_field="reasoning_content", tokenizer="none"),
         Profile(
-            name="llamacpp", named_choice=False, format_schemas="constrainable", tokenizer="text"
+            name="llamacpp",
+            keeps_alive_after_stream=False,
+            named_choice=False,
+            format_schemas="constrainable",
+            tokenizer="text",
         ),
         Profile(
             name="ollama",

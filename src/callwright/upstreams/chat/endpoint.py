@@ -11,6 +11,7 @@ from callwright.protocol.decoding import DECODE_FAULTS
 
 _CONNECT_SECONDS = 10
 _METADATA_TIMEOUT = aiohttp.ClientTimeout(total=5)
+_CLOSE = {"Connection": "close"}
 NETWORK_FAULTS = (aiohttp.ClientError, TimeoutError)
 
 
@@ -37,9 +38,16 @@ class Endpoint:
     def url(self, path: str, *, at_root: bool = False) -> URL:
         return ((self.root if at_root else self.base) / path).with_query(self.base.query)
 
-    async def post_chat(self, body: bytes, url: URL | None = None) -> aiohttp.ClientResponse:
+    async def post_chat(
+        self, body: bytes, url: URL | None = None, *, keep_alive: bool = True
+    ) -> aiohttp.ClientResponse:
         payload = aiohttp.BytesPayload(body, content_type="application/json")
-        return await self._session.post(url or self._chat, data=payload, allow_redirects=False)
+        return await self._session.post(
+            url or self._chat,
+            data=payload,
+            headers=None if keep_alive else _CLOSE,
+            allow_redirects=False,
+        )
 
     async def metadata(self, url: URL, body: bytes | None = None) -> dict[str, Any] | None:
         """A JSON object that the server has there. None if it cannot tell just now."""

@@ -27,13 +27,14 @@ from callwright.upstreams.recovery import Recovery, calls_written_in
 
 _BACKOFF_SECONDS = (0.2, 0.8)
 _LONGEST_WAIT_SECONDS = 20
+_REQUESTS_KEPT_FOR_FORCING = 3
 _NOT_STREAMS = ("application/json", "text/html")
 
 
 class ChatUpstream:
     def __init__(self, config: UpstreamConfig, url: str, key: str | None) -> None:
-        self._endpoint = Endpoint(url, key, config.timeout_seconds)
-        self.profiles = Profiles(self._endpoint, config)
+        self.endpoint = Endpoint(url, key, config.timeout_seconds)
+        self.profiles = Profiles(self.endpoint, config)
 
     def generate(self, turn: Turn) -> Deltas:
         return self._ask(turn, self._complete)
@@ -53,7 +54,8 @@ class ChatUpstream:
             sent: Body = {}
             begun = False
             complete = partial(request, profile, sent)
-            deltas = complete(turn) if profile.native_tools else prompted.generate(turn, complete)
+            is_native = profile.native_tools and not _needs_forcing(turn, profile)
+            deltas = complete(turn) if is_native else prompted.generate(turn, complete)
             try:
                 async with aclosing(deltas):
                     async for batch in deltas:
@@ -69,14 +71,14 @@ class ChatUpstream:
                     and refusal.is_transient
                     and await _wait(next(backoff, None), refusal.retry_after)
                 ):
-                    raise refusal.for_client(self._endpoint.key) from None
+                    raise refusal.for_client(self.endpoint.key) from None
             except NETWORK_FAULTS as fault:
                 if isinstance(fault, aiohttp.ClientConnectorError):
                     self.profiles.forget()
                 may_retry = not begun and turn.budget.left > 0
                 was_silent = isinstance(fault, TimeoutError)
                 if not may_retry or was_silent or not await _wait(next(backoff, None)):
-                    raise self._endpoint.explain(fault) from None
+                    raise self.endpoint.explain(fault) from None
                 profile = await self.profiles.of(turn.model)
             else:
                 if lessons:  # Only now is it shown that they were the cause.
@@ -84,18 +86,18 @@ class ChatUpstream:
                 return
 
     async def model_names(self) -> list[str]:
-        listing = await self._endpoint.metadata(self._endpoint.url("models"))
+        listing = await self.endpoint.metadata(self.endpoint.url("models"))
         if not listing:
             problem = "cannot be reached" if listing is None else "did not list its models"
-            raise UpstreamError(f"The upstream at {self._endpoint.base.origin()} {problem}.")
+            raise UpstreamError(f"The upstream at {self.endpoint.base.origin()} {problem}.")
         return [str(entry["id"]) for entry in listed_models(listing) if "id" in entry]
 
     async def close(self) -> None:
-        await self._endpoint.close()
+        await self.endpoint.close()
 
     async def _measure(self, profile: Profile, sent: Body, turn: Turn) -> Deltas:
         """Stands in for a request: reports its input tokens, and ends the turn there."""
-        count = await count_prompt(self._endpoint, build_body(turn, profile), profile)
+        count = await count_prompt(self.endpoint, build_body(turn, profile), profile)
         if count is None:
             shortest = replace(turn, sampling=replace(turn.sampling, max_tokens=1))
             async for batch in self._complete(profile, sent, shortest):
@@ -112,14 +114,16 @@ class ChatUpstream:
         body = encode_body(sent, profile)
         turn.budget.spend()
         if profile.dry_run != "none":
-            await truncation.try_first(self._endpoint, body)
+            await truncation.try_first(self.endpoint, body)
         recovery = Recovery(turn)
         wanted = turn.sampling.top_logprobs
         logprobs = None if wanted is None else LogprobQueue(wanted)
         reader = ReplyReader(recovery.names, logprobs)
+        # llama.cpp hangs up after a stream without saying so, and the next request would be lost.
+        keep_alive = profile.keeps_alive_after_stream or not turn.stream
         deltas: list[Delta] = []
         try:
-            async with await self._endpoint.post_chat(body) as answer:
+            async with await self.endpoint.post_chat(body, keep_alive=keep_alive) as answer:
                 if answer.status != 200:
                     raise await refusal_in(answer)
                 if not _is_event_stream(answer, turn):
@@ -152,6 +156,13 @@ class ChatUpstream:
             if isinstance(delta, Call):
                 delta.arguments = special_tokens.restore(delta.arguments, profile.special_tokens)
         yield batch
+
+
+def _needs_forcing(turn: Turn, profile: Profile) -> bool:
+    """A server that cannot force a call may still force JSON, which the prompted mode uses."""
+    can_force_json = profile.response_format == "json_schema" and not profile.required_choice
+    has_tried = bool(turn.corrections) and turn.budget.left <= _REQUESTS_KEPT_FOR_FORCING
+    return turn.must_call and can_force_json and has_tried
 
 
 def _is_event_stream(answer: aiohttp.ClientResponse, turn: Turn) -> bool:
