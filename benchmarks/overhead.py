@@ -100,8 +100,12 @@ def _draw(results: dict[str, dict[str, Sample]], path: Path) -> None:
 
 
 @click.command()
-@click.option("--peer", "peers", type=click.Choice(list(TARGETS)), multiple=True, default=list(TARGETS))
-@click.option("--workload", "names", type=click.Choice(WORKLOADS), multiple=True, default=list(WORKLOADS))
+@click.option(
+    "--peer", "peers", type=click.Choice(list(TARGETS)), multiple=True, default=list(TARGETS)
+)
+@click.option(
+    "--workload", "names", type=click.Choice(WORKLOADS), multiple=True, default=list(WORKLOADS)
+)
 @click.option("--seconds", default=3.0, help="Of each round.")
 @click.option("--rounds", default=3)
 @click.option("--chart", type=Path, help="Where to save a PNG.")

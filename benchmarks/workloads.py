@@ -13,7 +13,22 @@ import msgspec
 from benchmarks.harness import Json
 from benchmarks.instant_model import WORDS
 
-_VOCABULARY = "the order of a customer returns value (path) self.items[0] 42 if café, = {}".split()
+_VOCABULARY = [
+    "the",
+    "order",
+    "of",
+    "a",
+    "customer",
+    "returns",
+    "value",
+    "(path)",
+    "self.items[0]",
+    "42",
+    "if",
+    "café,",
+    "=",
+    "{}",
+]
 _numbers = itertools.count()
 
 
