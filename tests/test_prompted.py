@@ -146,3 +146,17 @@ def test_a_refusal_of_tools_is_remembered(start, status, message):
 
     assert client.ask(tools=TOOLS).calls == client.ask(tools=TOOLS).calls == [("set_lamp", LAMP)]
     assert ["tools" in asked.body for asked in model.requests] == [True, False, False]
+
+
+def test_the_results_of_parallel_calls_can_be_told_apart(prompted):
+    model, client = prompted
+    notes = [{"name": "save_note", "arguments": {"text": text}} for text in ("tea", "rice")]
+    model.replies(json.dumps(notes), picks("answer"), "Both are saved.")
+    first = client.ask(tools=TOOLS)
+
+    results = [output(made, f"number {number}") for number, made in enumerate(first.made)]
+    client.ask(results, tools=TOOLS, previous_response_id=first.id)
+
+    shown = model.requests[-1].last_message.replace(" ", "")
+    assert 'save_note({"text":"tea"}):number0' in shown
+    assert 'save_note({"text":"rice"}):number1' in shown

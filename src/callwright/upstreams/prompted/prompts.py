@@ -1,7 +1,7 @@
 """The prompt for each step, as a turn without tools.
 
 What never changes comes first, so that the prompt cache holds. The examples are about music and
-mountains on purpose: they teach the form, and resemble no application's tools.
+climbing on purpose: they teach the form, and resemble no application's tools.
 """
 
 from collections.abc import Sequence
@@ -44,20 +44,8 @@ _NEEDS_NO_TOOL = ("Good morning!", "Who wrote Hamlet?")
 _PROGRAM = """\
 Write a short JavaScript program that does the task with the given tools. Await every tool call. \
 Return an object with the data that was fetched and the result. Output only code."""
+# A small model misjudges which of two numbers is larger, so the last program draws the conclusion.
 _PROGRAM_EXAMPLES = (
-    """\
-// Height of a mountain.
-tools.peak(args: {name: string}): Promise<{metres: number}>
-// Depth of a lake.
-tools.lake(args: {name: string}): Promise<{depth: number}>
-
-Task: Compare the height of Eiger with the depth of Baikal.""",
-    """\
-```js
-const peak = await tools.peak({name: "Eiger"});
-const lake = await tools.lake({name: "Baikal"});
-return {peak, lake, difference: peak.metres - lake.depth};
-```""",
     """\
 // Songs of an album.
 tools.list_songs(args: {album: string}): Promise<{ids: number[]}>
@@ -74,24 +62,44 @@ for (const id of album.ids) {
 }
 return {longSongs: songs.filter(song => song.seconds > 200)};
 ```""",
+    """\
+// Seats that a concert has.
+tools.hall(args: {concert: string}): Promise<{seats: number}>
+// Guests who want to come.
+tools.audience(args: {concert: string}): Promise<{guests: number}>
+
+Task: Compare seats and guests for Requiem.""",
+    """\
+```js
+const hall = await tools.hall({concert: "Requiem"});
+const audience = await tools.audience({concert: "Requiem"});
+const difference = hall.seats - audience.guests;
+if (difference >= 0) return {hall, audience, surplus: difference};
+return {hall, audience, shortfall: -difference};
+```""",
 )
 
+_RESULT = "Tool result"
 _ANSWER = (
     "You are a helpful assistant. Answer from the tool results, with their exact names and numbers."
 )
 _ANSWER_EXAMPLES = (
     """\
-Is the rope long enough for the cliff?
+Compare the rope with the cliff.
 
-Tool result: {"rope":{"metres":60},"cliff":{"metres":45},"difference":15}""",
-    "The rope is 60 metres long and the cliff is 45 metres high. 60 is more than 45, so the rope "
-    "is long enough, with 15 metres to spare.",
+Tool result: {"rope":{"metres":60},"cliff":{"metres":45},"surplus":15}""",
+    "The rope has 60 metres and the cliff has 45. That is enough, with 15 metres to spare.",
     """\
-Compare the seats in the hall with the guests.
+What is on the album Nocturnes?
 
-Tool result: {"hall":{"seats":80},"party":{"guests":86},"difference":-6}""",
-    "The hall has 80 seats and there are 86 guests. 80 is less than 86, so there are not enough "
-    "seats: 6 are missing.",
+Tool result: [{"track": 1, "song": "Dusk"}, {"track": 2, "song": "Low Tide"}]""",
+    "Nocturnes has these songs: Dusk (track 1) and Low Tide (track 2).",
+    """\
+Compare seats and guests for the concert.
+
+Tool result: {"hall":{"seats":80},"concert":{"guests":86},"shortfall":6}""",
+    "The hall has 80 seats and the concert has 86 guests. "
+    "That is not enough, with 6 seats missing.",
 )
 
 
@@ -144,15 +152,15 @@ def to_answer(turn: Turn) -> Turn:
     everything = turn.history + turn.corrections
     calls = _calls_by_id(everything)
     history: list[HistoryItem] = [
-        _result(item, _label(calls[item.call_id])) if isinstance(item, FunctionCallOutput) else item
+        _result(item, _label(calls[item.call_id]) if len(calls) > 1 else _RESULT)
+        if isinstance(item, FunctionCallOutput)
+        else item
         for item in everything
         if isinstance(item, Message | FunctionCallOutput)
     ]
     if not calls:
         return replace(turn, functions=(), must_call=False, forced_name=None)
-    # The examples show how to read a program's bare figures, and would only mislead elsewhere.
-    after_program = any(call.name == RUN_PROGRAM for call in calls.values()) and not turn.format
-    step = _step(turn, _ANSWER, _ANSWER_EXAMPLES if after_program else (), history, None)
+    step = _step(turn, _ANSWER, () if turn.format else _ANSWER_EXAMPLES, history, None)
     return replace(step, format=turn.format)
 
 
@@ -258,8 +266,8 @@ def _calls_by_id(history: list[HistoryItem]) -> dict[str, FunctionCall]:
 
 def _label(call: FunctionCall) -> str:
     if call.name == RUN_PROGRAM:
-        return "Tool result"
-    return f"Tool result of {call.name}({call.arguments})"
+        return _RESULT
+    return f"{_RESULT} of {call.name}({call.arguments})"
 
 
 def _result(output: FunctionCallOutput, label: str) -> Message:
