@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -53,13 +54,20 @@ class Server:
         return self.process.children(recursive=True)
 
     def cpu_seconds(self) -> float:
-        """Of the whole process tree, with children that have ended. It moves in steps of 10 ms."""
-        return sum(sum(one.cpu_times()[:4]) for one in (self.process, *self.children()))
+        """Of the whole process tree, with children that have ended."""
+        tree = (self.process, *self.children())
+        return sum(_own_cpu_seconds(one) + sum(one.cpu_times()[2:4]) for one in tree)
 
     def cpu_of(self, work: Callable[[], object]) -> float:
         before = self.cpu_seconds()
         work()
         return self.cpu_seconds() - before
+
+
+def _own_cpu_seconds(process: psutil.Process) -> float:
+    if sys.platform == "linux":  # The process's own clock. The usual count has steps of 10 ms.
+        return time.clock_gettime((~process.pid << 3) | 2)
+    return sum(process.cpu_times()[:2])
 
 
 def resident_bytes(processes: Sequence[psutil.Process]) -> int:
@@ -72,11 +80,15 @@ def server_process(*flags: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder:
         defaults = ("--port", "0", "--store", str(Path(folder, "store.db")))
         command = [sys.executable, "-m", "callwright", "serve", *defaults, *flags]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        log = Path(folder, "log")
+        with (
+            log.open("w") as errors,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+        ):
             try:
                 assert process.stdout
                 if not (announced := re.search(r"http://\S+", process.stdout.readline())):
-                    raise RuntimeError("The server did not start.")
+                    raise RuntimeError(f"The server did not start: {log.read_text()}")
                 yield Server(process.pid, announced[0])
             finally:
                 process.terminate()

@@ -20,6 +20,7 @@ from benchmarks.harness import Json
 WORDS = 200
 WORD_SECONDS = 0.01
 _ARGUMENTS = ['{"que', 'ry": "open ', 'orders", "li', 'mit": 5}']
+_SENTENCE = "There are five open orders."
 _USAGE = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
 _HEAD = {"id": "chatcmpl-1", "created": 1, "model": "scripted"}
 
@@ -54,13 +55,14 @@ def _chunk(delta: Json, reason: str | None = None) -> bytes:
 
 
 _WHOLE_CALL = _whole({"content": None, "tool_calls": [_call("".join(_ARGUMENTS))]}, "tool_calls")
-_WHOLE_TEXT = _whole({"content": "There are five open orders."}, "stop")
+_WHOLE_TEXT = _whole({"content": _SENTENCE}, "stop")
 _CALL_CHUNKS = [
     _chunk({"role": "assistant", "tool_calls": [_call("")]}),
     *(_chunk({"tool_calls": [{"index": 0, "function": {"arguments": one}}]}) for one in _ARGUMENTS),
     _chunk({}, "tool_calls"),
 ]
-_TEXT_CHUNKS = [*(_chunk({"content": f"word{n} "}) for n in range(WORDS)), _chunk({}, "stop")]
+_SENTENCE_CHUNKS = [_chunk({"role": "assistant", "content": _SENTENCE}), _chunk({}, "stop")]
+_WORD_CHUNKS = [*(_chunk({"content": f"word{n} "}) for n in range(WORDS)), _chunk({}, "stop")]
 
 
 async def _complete(request: web.Request) -> web.StreamResponse:
@@ -71,7 +73,7 @@ async def _complete(request: web.Request) -> web.StreamResponse:
         return web.Response(body=body, content_type="application/json")
     reply = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await reply.prepare(request)
-    for chunk in _CALL_CHUNKS if calls else _TEXT_CHUNKS:
+    for chunk in _CALL_CHUNKS if calls else _SENTENCE_CHUNKS if asked.tools else _WORD_CHUNKS:
         await reply.write(chunk)
         if not asked.tools:
             await asyncio.sleep(WORD_SECONDS)

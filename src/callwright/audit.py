@@ -1,9 +1,9 @@
-"""The audit trail: one line of JSON for each call, in the log or in a file of its own."""
+"""The audit trail: one line of JSON for each call."""
 
 import logging
 import os
+import sys
 from datetime import UTC, datetime
-from logging.handlers import WatchedFileHandler
 from pathlib import Path
 
 import msgspec
@@ -14,19 +14,22 @@ from callwright.protocol.response import Response
 from callwright.telemetry.logs import request_id
 from callwright.timeline import CallRecord
 
+log = logging.getLogger(__name__)
+
+STANDARD_ERROR = "-"
+
 
 class Audit:
     def __init__(self, config: AuditConfig) -> None:
         self._with_content = config.content
-        self._log = logging.getLogger(__name__)
-        self._file = _open(Path(config.file).expanduser()) if config.file else None
-        if self._file:
-            self._log = logging.Logger(__name__)  # Not shared with another server in this process.
-            self._log.addHandler(self._file)
+        self._file = config.file and str(Path(config.file).expanduser())
+        try:
+            self._append(b"")
+        except OSError as fault:
+            message = f"Cannot write the audit file {self._file}: {fault.strerror}."
+            raise SetupError(message) from None
 
     def write(self, tenant: str, response: Response, call: CallRecord, **content: object) -> None:
-        if not self._log.isEnabledFor(logging.INFO):
-            return
         record = {
             "event": "tool_call",
             "time": datetime.fromtimestamp(call.started_at, UTC),
@@ -42,16 +45,18 @@ class Audit:
             "duration_ms": round(call.seconds * 1000, 1),
         }
         shown = record | content if self._with_content and response.store else record
-        self._log.info("%s", msgspec.json.encode(shown).decode())
+        try:
+            self._append(msgspec.json.encode(shown) + b"\n")
+        except OSError as fault:  # The call has been made, so its response must go on.
+            log.error("An audit record was not written: %s", fault, extra={"fields": record})
 
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-
-
-def _open(path: Path) -> logging.Handler:
-    try:
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        return WatchedFileHandler(path, encoding="utf-8")
-    except OSError as fault:
-        raise SetupError(f"Cannot write the audit file {path}: {fault.strerror}.") from None
+    def _append(self, line: bytes) -> None:
+        if self._file == STANDARD_ERROR:
+            os.write(sys.stderr.fileno(), line)
+        elif self._file:
+            # Opened each time, so that it can be rotated and shared by several workers.
+            file = os.open(self._file, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600)
+            try:
+                os.write(file, line)
+            finally:
+                os.close(file)

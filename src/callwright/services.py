@@ -48,7 +48,7 @@ async def open_services(config: Config, store: Store) -> AsyncIterator[Services]
             seal_for=lru_cache(maxsize=1024)(partial(Seal, await sealing_key(store.database))),
             catalogs=Catalogs(config.limits.tools),
             mcp_servers=Servers(config.mcp, AddressGuard(config.allow_mcp)),
-            audit=stack.enter_context(closing(Audit(config.audit))),
+            audit=Audit(config.audit),
             observer=stack.enter_context(closing(Observer(config.otlp_endpoint))),
             quotas=stack.enter_context(closing(Quotas(store.usage))),
             router=await stack.enter_async_context(open_router(config)),

@@ -32,12 +32,14 @@ from callwright.config import load_config
 @options.config
 def serve(config: Path | None, **flags: Any) -> None:
     """Serve the Responses API."""
+    from callwright.audit import STANDARD_ERROR
     from callwright.server.app import serving
     from callwright.server.hosting import run_until_stopped
     from callwright.server.workers import run_workers
     from callwright.telemetry.logs import log_as_json
 
     settings = load_config(config, **flags)
+    settings.audit.file = settings.audit.file or STANDARD_ERROR
     log_as_json(settings.log_level)
     if settings.workers > 1:
         run_workers(settings, _announce)

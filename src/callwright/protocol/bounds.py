@@ -9,11 +9,15 @@ _SLICE_BYTES = 1 << 18
 _UP, _DOWN = b"\x01", b"\xff"  # As signed bytes, the steps that brackets make in depth.
 _STEPS = bytes.maketrans(b"[{]}", _UP * 2 + _DOWN * 2)
 _PLAIN = bytes(set(range(256)) - set(b'[{]}",'))
+_NEVER_MATTERS = _PLAIN.translate(None, b"\\/bfnrtu")  # Escapes decide which quotes count.
 
 
 def check_bounds(json: bytes, max_depth: int, max_values: int) -> None:
-    if b"\\" in json:
-        json = json.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # Each step is slower for a byte than the one before, so each first leaves less to the next.
+    json = json.translate(None, _NEVER_MATTERS)
+    if len(json) <= max_values and json.count(b"[") + json.count(b"{") <= max_depth:
+        return
+    json = json.replace(b"\\\\", b"").replace(b'\\"', b"")
     depth = values = in_string = 0
     for start in range(0, len(json), _SLICE_BYTES):
         marks = json[start : start + _SLICE_BYTES].translate(_STEPS, _PLAIN)

@@ -1,12 +1,13 @@
 """Runs a service: as the process's main job, or in a thread beside blocking code."""
 
 import asyncio
+import gc
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from typing import TypeVar
 
 if sys.platform == "win32":
@@ -31,10 +32,25 @@ def run_until_stopped(
 
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, stop)
+            # Requests make many objects and few cycles, so the collector can look less often.
+            gc.freeze()
+            gc.set_threshold(20_000)
             on_ready(ready)
             await stopped.wait()
 
+    _allow_many_connections()
     run(main())
+
+
+def _allow_many_connections() -> None:
+    """Each stream takes two files, and a process starts with room for about a thousand."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = 65536 if hard == resource.RLIM_INFINITY else hard
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 @contextmanager

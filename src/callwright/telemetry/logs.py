@@ -38,8 +38,6 @@ def request_id() -> str | None:
 
 class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        if record.name == "callwright.audit":
-            return record.getMessage()
         line = {
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
@@ -57,4 +55,3 @@ def log_as_json(level: str) -> None:
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("callwright").setLevel(level.upper())
-    logging.getLogger("callwright.audit").setLevel(logging.INFO)

@@ -21,6 +21,7 @@ from callwright.upstreams.chat.detection import Profiles, listed_models
 from callwright.upstreams.chat.endpoint import NETWORK_FAULTS, Endpoint
 from callwright.upstreams.chat.faults import Refused, refusal_in
 from callwright.upstreams.chat.logprobs import LogprobQueue
+from callwright.upstreams.chat.pacing import Metronome
 from callwright.upstreams.chat.reply import EventStream, ReplyReader
 from callwright.upstreams.interface import Call, Delta, Deltas, Finish, Text, Turn
 from callwright.upstreams.recovery import Recovery, calls_written_in
@@ -35,6 +36,7 @@ class ChatUpstream:
     def __init__(self, config: UpstreamConfig, url: str, key: str | None) -> None:
         self.endpoint = Endpoint(url, key, config.timeout_seconds)
         self.profiles = Profiles(self.endpoint, config)
+        self._metronome = Metronome()
 
     def generate(self, turn: Turn) -> Deltas:
         return self._ask(turn, self._complete)
@@ -138,6 +140,8 @@ class ChatUpstream:
                             if logprobs:
                                 logprobs.attach(batch)
                             yield batch
+                            if batch and len(data) < 4096:
+                                self._metronome.rest(answer)
                     for payload in events.feed(b"\n"):
                         reader.read(payload, deltas)
             deltas += reader.finish()
