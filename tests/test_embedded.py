@@ -116,3 +116,16 @@ def test_a_file_that_is_not_a_model(tmp_path):
     assert result.returncode == 1
     assert "Cannot run the model" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_eval_asks_the_embedded_model_in_both_ways(tmp_path):
+    cases = tmp_path / "cases.jsonl"
+    cases.write_text(json.dumps({"input": "Say hello.", "tools": [], "expected": []}))
+
+    done = run("eval", cases, "--model", SMALL_MODEL, "--max-output-tokens", "8", "--json")
+
+    scores = json.loads(done.stdout)["scores"]
+    assert {way: score["right"] for way, score in scores.items()} == {
+        "straight": 1,
+        "callwright": 1,
+    }

@@ -223,6 +223,23 @@ def test_a_server_that_is_down_is_named(evaluation):
             evaluation.run()
 
 
+def test_a_name_from_the_config_is_scored_on_its_own_upstream(evaluation, tmp_path):
+    evaluation.write(case(DIM))
+    evaluation.model.always(call("set_lamp", **LAMP))
+    config = tmp_path / "callwright.toml"
+    config.write_text(
+        f'upstreams.lab.url = "{evaluation.url}"\nmodels.fast = {{upstream = "lab", model = "m1"}}'
+    )
+    command = ["eval", str(evaluation.file), "--config", str(config)]
+
+    unnamed = CliRunner().invoke(commands, command)
+    named = CliRunner().invoke(commands, [*command, "--model", "fast"])
+
+    assert "--model: fast" in str(unnamed.exception)
+    assert named.exit_code == 0
+    assert [asked.body["model"] for asked in evaluation.model.requests] == ["m1", "m1"]
+
+
 def test_cases_are_read_as_people_write_them(evaluation):
     nested = {"type": "function", "function": SET_LAMP | {"strict": None}}
     chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "a\u2028b"}]

@@ -63,7 +63,7 @@ def evaluate(file: Path | None, as_json: bool, **flags: Any) -> None:
     )
     report = asyncio.run(
         runner.evaluate(
-            config,
+            ways.upstream_to_score(config),
             cases.sample(offered, flags["sample"], flags["seed"]),
             names,
             ways.Settings(flags["temperature"], flags["max_output_tokens"], prompt),

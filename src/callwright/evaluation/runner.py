@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from callwright.config import Config, cache_folder
+from callwright.config import UpstreamConfig, cache_folder
 from callwright.errors import SetupError
 from callwright.evaluation.cases import Case
 from callwright.evaluation.journal import Journal, digest
@@ -20,7 +20,7 @@ _ERRORS_IN_A_ROW = 3
 
 
 async def evaluate(
-    config: Config,
+    upstream: UpstreamConfig,
     cases: Sequence[Case],
     ways: list[str],
     settings: Settings,
@@ -29,8 +29,8 @@ async def evaluate(
     concurrency: int,
 ) -> Report:
     """When cancelled, this reports the cases that every way has answered."""
-    async with open_ways(config, ways, settings) as opened:
-        conditions = (config.upstream, opened.model, settings)
+    async with open_ways(upstream, ways, settings) as opened:
+        conditions = (upstream.url, upstream.profile, upstream.overrides, opened.model, settings)
         unfinished_run = cache_folder() / f"eval-{digest(conditions)}.jsonl"
         journal = Journal(results or unfinished_run, conditions)
         with suppress(asyncio.CancelledError):

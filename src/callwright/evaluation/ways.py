@@ -4,13 +4,13 @@ import json
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import openai
+from msgspec import Struct
 from msgspec.structs import replace
 from openai import AsyncOpenAI
 
@@ -30,8 +30,7 @@ _CUT_OFF = "cut off by the token limit"
 Ask = Callable[[Case], Awaitable[Reply]]
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct):
     """What every way sends alike. None leaves a setting to the model's server."""
 
     temperature: float | None
@@ -39,8 +38,7 @@ class Settings:
     prompt: str | None
 
 
-@dataclass
-class Ways:
+class Ways(Struct):
     model: str
     ask: dict[str, Ask]
 
@@ -53,11 +51,26 @@ def chosen(names: Sequence[str], prompt: str | None) -> list[str]:
     return [name for name in possible if not names or name in names]
 
 
+def upstream_to_score(config: Config) -> UpstreamConfig:
+    """A name from `[models]` stands for its own model alone, without its fallbacks."""
+    upstream, name = config.upstream, config.upstream.model
+    if name and (routed := config.models.get(name)):
+        upstream = config.upstreams.get(routed.upstream or "", upstream)
+        return replace(upstream, model=routed.model or upstream.model or name)
+    if config.upstreams and not upstream.url:
+        raise SetupError(f"Name one of these with --model: {', '.join(config.models)}.")
+    return upstream
+
+
 @asynccontextmanager
-async def open_ways(config: Config, names: list[str], settings: Settings) -> AsyncIterator[Ways]:
+async def open_ways(
+    upstream: UpstreamConfig, names: list[str], settings: Settings
+) -> AsyncIterator[Ways]:
+    if upstream.url is None and settings.temperature is None:
+        settings = replace(settings, temperature=0)  # The embedded model's default.
     async with AsyncExitStack() as stack:
         store = Path(stack.enter_context(tempfile.TemporaryDirectory()), "eval.db")
-        own = replace(config, host="127.0.0.1", port=0, store=str(store))
+        own = Config(port=0, store=str(store), upstream=upstream)
         base_url = await stack.enter_async_context(serving(own))
         # Callwright has its own retries and its own limit on waiting.
         client = AsyncOpenAI(base_url=base_url, api_key="unused", max_retries=0, timeout=None)
@@ -65,7 +78,7 @@ async def open_ways(config: Config, names: list[str], settings: Settings) -> Asy
         model = await _only_model(client)
         ways: dict[str, Ask] = {CALLWRIGHT: partial(_through_callwright, client, model, settings)}
         if names != [CALLWRIGHT]:
-            direct = await stack.enter_async_context(_model_server(config.upstream))
+            direct = await stack.enter_async_context(_model_server(upstream))
             ways[STRAIGHT] = partial(_straight, direct, model, settings)
             ways[PROMPT] = partial(_with_prompt, direct, model, settings)
         yield Ways(model, {name: partial(_catching, ways[name]) for name in names})
