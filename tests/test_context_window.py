@@ -227,6 +227,15 @@ def test_a_threshold_compacts_within_a_response_and_only_when_passed(client, mod
     assert model.requests[2].messages[0]["content"].startswith("Dim the den.")
 
 
+def test_a_context_that_ends_before_the_threshold_is_compacted_too(client, model):
+    model.always(reading_at_most(5000))
+    rules = [{"type": "compaction"}]
+
+    assert client.ask(rounds(10), context_management=rules).kinds == ["compaction", "message"]
+    with pytest.raises(openai.BadRequestError, match="context"):
+        client.ask("word " * 2000, context_management=rules)
+
+
 def test_a_threshold_is_also_watched_between_a_responses_own_calls(plain, model, shop):
     model.replies(call("mcp__shop__find", sku="x" * 4000), "Summary.", "Seven.")
     rules = [{"type": "compaction", "compact_threshold": 500}]

@@ -35,9 +35,12 @@ _IN_WORDS = "No tool is available now. Answer in words."
 def is_due(request: Request, history: list[HistoryItem]) -> bool:
     rules = request.context_management or ()
     threshold = min(rule.compact_threshold or _DEFAULT_THRESHOLD for rule in rules)
-    total = estimated_tokens(history)
-    # If what stays is most of it, a summary on every turn would gain nothing.
-    return total > threshold and estimated_tokens(kept_verbatim(history)) < 0.75 * total
+    return estimated_tokens(history) > threshold and would_help(history)
+
+
+def would_help(history: list[HistoryItem]) -> bool:
+    """If what stays is most of the history, a summary on every turn would gain nothing."""
+    return estimated_tokens(kept_verbatim(history)) < 0.75 * estimated_tokens(history)
 
 
 async def compact(context: Context) -> None:

@@ -43,17 +43,29 @@ class Model:
     async def take_turn(self, offer: Offer) -> Outcome:
         context = self._context
         self.turns += 1
-        history = self._history()
-        if context.request.context_management and compaction.is_due(context.request, history):
-            await compaction.compact(context)
-            history = self._history()
-            if self.tokens_left == 0:
-                return Outcome(cut_off="max_output_tokens")
-        outcome = await self._take_within_context(offer, history)
+        take = (
+            self._take_or_compact
+            if context.request.context_management
+            else self._take_within_context
+        )
+        outcome = await take(offer, self._history())
         if outcome.signature and outcome.calls:
             sealed = seal_thought(Thought(signature=outcome.signature), context.seal)
             context.writer.add(Reasoning(summary=[], encrypted_content=sealed))
         return outcome
+
+    async def _take_or_compact(self, offer: Offer, history: list[HistoryItem]) -> Outcome:
+        """A small model's context may end before the threshold, which then counts as passed."""
+        if not compaction.is_due(self._context.request, history):
+            try:
+                return await self._take_within_context(offer, history)
+            except InvalidRequest as error:
+                if not (is_overflow(error) and compaction.would_help(history)):
+                    raise
+        await compaction.compact(self._context)
+        if self.tokens_left == 0:
+            return Outcome(cut_off="max_output_tokens")
+        return await self._take_within_context(offer, self._history())
 
     async def _take_within_context(self, offer: Offer, history: list[HistoryItem]) -> Outcome:
         budget = Budget()

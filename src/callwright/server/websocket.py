@@ -122,13 +122,7 @@ class Socket:
             raise unsupported("background responses over a WebSocket", "background")
         request.stream = True
         run = await self._runs.prepare(request, grant, job=job, unstored=self._unstored)
-        sending = asyncio.Lock()
-
-        async def send() -> None:
-            async with sending:
-                await self._send(run.writer.events, stream.id)
-
-        await run.stream(send)
+        await run.stream(lambda: self._send(run.writer.events, stream.id))
         # After a failure that changed nothing, the client tries again from the response before.
         if run.response.status != "failed" or run.context.has_run_tools:
             self._unstored.pop(stream.latest, None)
@@ -142,7 +136,7 @@ class Socket:
 
     async def _send(self, events: list[Event], stream_id: str | None) -> None:
         tail = b',"stream_id":%b}' % msgspec.json.encode(stream_id)
-        taken, events[:] = events[:], []
-        for _, data in taken:
+        while events:  # One by one: a heartbeat that waits on a slow reader may be cancelled.
+            _, data = events.pop(0)
             frame = data if stream_id is None else data[:-1] + tail
             await self._socket.send_frame(frame, WSMsgType.TEXT)
