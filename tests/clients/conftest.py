@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.chunks import delta, whole_stream
 
-from callwright.testing import call, reasoning
+from callwright.testing import call, reasoning, scripted_server
 
 HERE = Path(__file__).parent
 
@@ -31,7 +32,8 @@ class Task:
             )
         else:
             self.model.replies([thought, call("order", sku="tea", units=8)])
-        self.model.replies(answer)
+        # During the pause, the stream is kept alive in the middle of a message.
+        self.model.replies(whole_stream(delta(content=answer[:5]), 0.2, delta(content=answer[5:])))
 
     def stock(self, sku: str) -> int:
         """Says how many units are left."""
@@ -51,6 +53,12 @@ class Task:
         assert contents == [self.prompt, commentary, "2", "40", "", "ordered 8"]
         thoughts = [messages[at].get("reasoning_content") for at in (1, 4)]
         assert thoughts == ["Check both.", "Tea is low."]
+
+
+@pytest.fixture(scope="session")
+def server():
+    with scripted_server(allow_mcp=["127.0.0.1"], keep_alive_seconds=0.05) as running:
+        yield running
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@
 
 import pytest
 from langchain.agents import create_agent
-from langchain_openai import ChatOpenAI
+from langchain_openai import ChatOpenAI, custom_tool
+from support.shop import trusted
 
 from callwright.testing import call
 
@@ -16,7 +17,7 @@ def test_a_task(task, stream, state):
     messages = agent.invoke({"messages": [task.prompt]})["messages"]
 
     task.check(messages[-1].text)
-    assert messages[-1].usage_metadata["total_tokens"] == 15
+    assert messages[1].usage_metadata["total_tokens"] == 15
 
 
 def test_a_strict_tool_is_only_called_validly(model, task, stream):
@@ -26,3 +27,17 @@ def test_a_strict_tool_is_only_called_validly(model, task, stream):
     (made,) = chat.bind_tools([task.order], strict=True).invoke("Order tea.").tool_calls
 
     assert made["args"] == {"sku": "tea", "units": 8}
+
+
+def test_custom_and_mcp_tools(model, shop, stream):
+    @custom_tool
+    def shout(text: str) -> str:
+        """Repeats a text, louder."""
+        return text.upper()
+
+    model.replies(call("mcp__shop__find", sku="a1"), call("shout", input="seven"), "Done.")
+    chat = ChatOpenAI(model="scripted", use_responses_api=True, streaming=stream)
+    agent = create_agent(chat, tools=[shout, trusted(shop.url)])
+
+    assert agent.invoke({"messages": ["Go."]})["messages"][-1].text == "Done."
+    assert [one["content"] for one in model.requests[2].messages[2::2]] == ['{"rows":[7]}', "SEVEN"]

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 from pydantic import BaseModel
-from pydantic_ai import Agent, NativeOutput, ToolOutput
-from pydantic_ai.models.openai import OpenAIResponsesModel
+from pydantic_ai import Agent, NativeOutput, Tool, ToolOutput
+from pydantic_ai.models.openai import OpenAICompaction, OpenAIResponsesModel
 
 from callwright.testing import call
 
@@ -46,3 +46,19 @@ def test_a_typed_answer_after_a_call(run, task, model, output, reply):
     model.replies(call("stock", sku="tea"), reply)
 
     assert run("How much tea?", tools=[task.stock], output_type=output(Report)) == Report(units=2)
+
+
+@pytest.mark.parametrize("mode", [{"token_threshold": 200}, {"message_count_threshold": 2}])
+def test_compaction_in_both_its_modes(run, task, model, mode):
+    model.replies(["Long. " * 200, call("stock", sku="tea")], "Summary.", "Two.")
+
+    assert (
+        run("How much tea?", tools=[task.stock], capabilities=[OpenAICompaction(**mode)]) == "Two."
+    )
+    assert "Summary." in model.requests[2].messages[0]["content"]
+
+
+def test_a_deferred_tool_is_found(run, task, model):
+    model.replies(call("search_tools", query="units left"), call("stock", sku="tea"), "Two.")
+
+    assert run("How much tea?", tools=[Tool(task.stock, defer_loading=True)]) == "Two."

@@ -9,9 +9,12 @@ const noting = (result) => (input) => {
 };
 const exited = { stdout: "a.txt", stderr: "", outcome: { type: "exit", exitCode: 0 } };
 
+const stockWith = (openai) =>
+  tool({ inputSchema: z.object({ sku: z.string() }), execute: stock, providerOptions: { openai } });
+
 const toolsets = {
   functions: () => ({
-    stock: tool({ inputSchema: z.object({ sku: z.string() }), execute: stock }),
+    stock: stockWith({}),
     order: tool({
       inputSchema: z.object({ sku: z.string(), units: z.int() }),
       strict: options.strict,
@@ -23,19 +26,26 @@ const toolsets = {
     apply_patch: openai.tools.applyPatch({ execute: noting({ status: "completed" }) }),
     sql: openai.tools.customTool({ execute: noting("one row") }),
   }),
+  programs: () => ({
+    program: openai.tools.programmaticToolCalling(),
+    stock: stockWith({ allowedCallers: ["programmatic"] }),
+  }),
+  search: () => ({ search: openai.tools.toolSearch(), stock: stockWith({ deferLoading: true }) }),
   mcp: () => ({ shop: openai.tools.mcp({ serverLabel: "shop", serverUrl: options.url }) }),
 };
 
-const result = await (options.stream ? streamText : generateText)({
+let error;
+const request = {
   model: openai("scripted"),
   prompt: options.prompt,
   tools: { ...toolsets.functions(), ...toolsets[options.tools ?? "functions"]() },
   stopWhen: stepCountIs(5),
-  providerOptions: { openai: { store: options.store } },
-  onError: ({ error }) => {
-    console.error(error);
-    process.exitCode = 1;
-  },
-});
-
-console.log(JSON.stringify({ answer: await result.text, orders }));
+  providerOptions: { openai: { store: options.store, contextManagement: options.compaction } },
+  onError: (event) => (error ??= JSON.stringify(event.error)),
+};
+try {
+  const answer = await (await (options.stream ? streamText : generateText)(request)).text;
+  console.log(JSON.stringify({ answer, orders, error }));
+} catch (thrown) {
+  console.log(JSON.stringify({ error: error ?? thrown.message }));
+}
