@@ -1,6 +1,7 @@
 """Refuses JSON that is too deep or too finely divided, before decoding it costs time or memory."""
 
 from array import array
+from collections.abc import Iterator
 from itertools import accumulate
 
 from callwright.errors import InvalidRequest
@@ -13,17 +14,11 @@ _NEVER_MATTERS = _PLAIN.translate(None, b"\\/bfnrtu")  # Escapes decide which qu
 
 
 def check_bounds(json: bytes, max_depth: int, max_values: int) -> None:
-    # Each step is slower for a byte than the one before, so each first leaves less to the next.
-    json = json.translate(None, _NEVER_MATTERS)
-    if len(json) <= max_values and json.count(b"[") + json.count(b"{") <= max_depth:
+    is_short = len(json) <= min(max_values, _SLICE_BYTES // 8)
+    if is_short and json.count(b"[") + json.count(b"{") <= max_depth:
         return
-    json = json.replace(b"\\\\", b"").replace(b'\\"', b"")
-    depth = values = in_string = 0
-    for start in range(0, len(json), _SLICE_BYTES):
-        marks = json[start : start + _SLICE_BYTES].translate(_STEPS, _PLAIN)
-        pieces = marks.replace(b'""', b"").split(b'"')
-        structure = b"".join(pieces[in_string::2])
-        in_string = (in_string + len(pieces) - 1) % 2
+    depth = values = 0
+    for structure in _structure_of(json):
         opened = structure.count(_UP)
         values += opened + structure.count(b",")
         if values > max_values:
@@ -33,3 +28,16 @@ def check_bounds(json: bytes, max_depth: int, max_values: int) -> None:
         if depth + opened > max_depth and depth + max(accumulate(array("b", steps))) > max_depth:
             raise InvalidRequest(f"The request's JSON is nested more than {max_depth} levels deep.")
         depth += 2 * opened - len(steps)
+
+
+def _structure_of(json: bytes) -> Iterator[bytes]:
+    """The brackets, as steps, and the commas that stand outside strings, slice by slice."""
+    in_string, open_escape = 0, b""
+    for start in range(0, len(json), _SLICE_BYTES):
+        # Each pass takes longer for a byte than the one before, and so is left fewer.
+        text = open_escape + json[start : start + _SLICE_BYTES].translate(None, _NEVER_MATTERS)
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+        open_escape = b"\\" * text.endswith(b"\\")
+        pieces = text.translate(_STEPS, _PLAIN).replace(b'""', b"").split(b'"')
+        yield b"".join(pieces[in_string::2])
+        in_string = (in_string + len(pieces) - 1) % 2
