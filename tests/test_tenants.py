@@ -110,3 +110,15 @@ def test_an_approval(tenants, shop):
     assert not shop.calls
     mate.ask(history, **fields)
     assert len(shop.calls) == 1
+
+
+def test_the_prompt_cache_of_an_upstream_that_can_keep_them_apart(tenants):
+    model, *clients = tenants
+    model.metadata["/v1/models"] = {"data": [{"id": "scripted", "owned_by": "vllm"}]}
+    model.always("Hi")
+
+    for client in clients:
+        client.ask()
+
+    owner, mate, stranger = (one.body["cache_salt"] for one in model.requests)
+    assert owner == mate != stranger

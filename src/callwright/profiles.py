@@ -28,6 +28,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # Field names.
     token_limit_field: Literal["max_tokens", "max_completion_tokens", "none"] = "max_tokens"
     stream_usage_field: bool = True
+    cache_salt_field: bool = False  # Keeps one tenant's cached prompts from another.
     reasoning_effort_field: bool = True
     logprobs_field: bool = True
     reasoning_field: Literal["reasoning", "reasoning_content", "none"] = "reasoning_content"
@@ -74,7 +75,7 @@ PROFILES = {
     profile.name: profile
     for profile in (
         GENERIC,
-        _VLLM,
+        replace(_VLLM, cache_salt_field=True),
         _OPENAI,
         replace(_VLLM, name="sglang", reasoning_field="reasoning_content", tokenizer="none"),
         Profile(

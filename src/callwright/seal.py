@@ -19,6 +19,7 @@ class Seal:
 
     def __init__(self, key: bytes, tenant: str) -> None:
         self._cipher = AESSIV(hmac.digest(key, tenant.encode(), "sha512"))
+        self.cache_salt = self.sign("prompt cache")
 
     def sign(self, purpose: str, *bound: str) -> str:
         """A short mark that only this store can make, and only for these texts."""

@@ -132,6 +132,7 @@ class Model:
                 top_logprobs=request.logprobs_wanted,
             ),
             stream=bool(request.stream),
+            cache_salt=self._context.seal.cache_salt,
             budget=budget,
         )
 

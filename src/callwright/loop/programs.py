@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from collections import Counter
+from itertools import islice
 
 from callwright.errors import InvalidRequest, excerpt
 from callwright.loop.context import Context
@@ -51,13 +52,16 @@ def verify(context: Context, program: Program) -> Start:
     return start
 
 
-async def advance(context: Context, program: OpenProgram) -> Round | ProgramOutput:
-    """Runs a program whose calls are all answered, until it blocks again or ends."""
+async def advance(
+    context: Context, program: OpenProgram, journal: dict[int, Entry]
+) -> Round | ProgramOutput:
+    """Runs a program whose calls are all answered, until it blocks again or ends.
+
+    `journal` is kept from one round to the next, so that only new results are read into it.
+    """
     item, catalog = program.item, context.catalog
-    journal = {
-        ordinal: _entry(call, program.results[ordinal], catalog)
-        for ordinal, call in program.calls.items()
-    }
+    for ordinal, made in islice(program.calls.items(), len(journal), None):
+        journal[ordinal] = _entry(made, program.results[ordinal], catalog)
     job = Job(item.fingerprint, item.code, verify(context, item), journal)
     while True:
         step = await context.services.sandbox.advance(job)

@@ -12,6 +12,7 @@ from callwright.loop.model import Model
 from callwright.protocol.ids import inner_call_id, new_call_id
 from callwright.protocol.items import ProgramCaller, ProgramOutput
 from callwright.protocol.response import IncompleteReason
+from callwright.sandbox.messages import Entry
 from callwright.tools.offer import make_offer, without_hosted_tools
 from callwright.transcript.pending import OpenProgram
 
@@ -65,9 +66,10 @@ async def count_input_tokens(context: Context) -> int:
 async def _advance(context: Context, program: OpenProgram, dispatcher: Dispatcher) -> None:
     """Runs a program until it ends, or waits for the client."""
     program_id = program.item.call_id
+    journal: dict[int, Entry] = {}
     while not program.is_waiting:
         with context.timeline.program(program_id):
-            step = await programs.advance(context, program)
+            step = await programs.advance(context, program, journal)
         if not isinstance(step, ProgramOutput) and not dispatcher.may_run(step.values()):
             step = programs.failed(program, "Error: the request's max_tool_calls is reached.")
         if isinstance(step, ProgramOutput):

@@ -91,6 +91,7 @@ class Turn(Struct, kw_only=True):
     format: JsonFormat | None = None
     sampling: Sampling
     stream: bool = False
+    cache_salt: str | None = None  # A secret of the tenant.
     budget: Budget
 
 

@@ -30,6 +30,8 @@ def build_body(turn: Turn, profile: Profile) -> Body:
     body["model"] = turn.model
     body["messages"] = render_messages(turn.instructions, turn.history + turn.corrections, profile)
     body["stream"] = turn.stream
+    if profile.cache_salt_field and turn.cache_salt:
+        body["cache_salt"] = turn.cache_salt
     if turn.stream and profile.stream_usage_field:
         body["stream_options"] = {"include_usage": True}
     if sampling.top_logprobs is not None and profile.logprobs_field:

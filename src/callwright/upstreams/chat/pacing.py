@@ -9,6 +9,13 @@ import asyncio
 from aiohttp import ClientResponse
 
 _BEAT_SECONDS = 0.022
+_READS_AT_ONCE = 8  # A short reply is never held up.
+_SMALL_READ_BYTES = 4096
+
+
+def is_trickle(reads: int, last: bytes) -> bool:
+    """`reads` counts those since the model began to answer."""
+    return reads > _READS_AT_ONCE and len(last) < _SMALL_READ_BYTES
 
 
 class Metronome:

@@ -100,7 +100,7 @@ class ReplyReader:
         self._usage: _Usage | None = None
         self._reasoning_details: list[dict[str, Any]] = []
         self._call_signature: dict[str, Any] = {}
-        self._has_said = False
+        self.has_said = False
         self._unfinished = b""
         self._half_character = b""
 
@@ -130,7 +130,7 @@ class ReplyReader:
             if choice.delta:
                 self._read_message(choice.delta, deltas, whole=False)
             # A stream may end with a whole message, which only sums it up.
-            if choice.message and not (self._has_said and len(chunk.choices or ()) == 1):
+            if choice.message and not (self.has_said and len(chunk.choices or ()) == 1):
                 self._read_message(choice.message, deltas, whole=True)
                 self._reason = self._reason or (None if choice.delta else "stop")
             if choice.finish_reason and self._reason not in _CUT_OFF:
@@ -144,7 +144,7 @@ class ReplyReader:
             finish.reason = "length"
         elif self._reason == "content_filter":
             finish.reason = "content_filter"
-        was_announced = self._reason in ("tool_calls", "function_call") and not self._has_said
+        was_announced = self._reason in ("tool_calls", "function_call") and not self.has_said
         finish.lost_call = was_announced or "malformed" in self._reason
         if self._reasoning_details or self._call_signature:
             details = self._reasoning_details
@@ -174,7 +174,7 @@ class ReplyReader:
 
     def _read_message(self, message: _Message, deltas: list[Delta], *, whole: bool) -> None:
         if message.content or message.tool_calls:
-            self._has_said = True
+            self.has_said = True
         if thought := message.reasoning_content or message.reasoning:
             deltas.append(Text("reasoning_text", thought))
         if isinstance(message.content, list):

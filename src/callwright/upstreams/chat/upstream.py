@@ -21,7 +21,7 @@ from callwright.upstreams.chat.detection import Profiles, listed_models
 from callwright.upstreams.chat.endpoint import NETWORK_FAULTS, Endpoint
 from callwright.upstreams.chat.faults import Refused, refusal_in
 from callwright.upstreams.chat.logprobs import LogprobQueue
-from callwright.upstreams.chat.pacing import Metronome
+from callwright.upstreams.chat.pacing import Metronome, is_trickle
 from callwright.upstreams.chat.reply import EventStream, ReplyReader
 from callwright.upstreams.interface import Call, Delta, Deltas, Finish, Text, Turn
 from callwright.upstreams.recovery import Recovery, calls_written_in
@@ -131,7 +131,7 @@ class ChatUpstream:
                 if not _is_event_stream(answer, turn):
                     reader.read(await answer.read(), deltas)
                 else:
-                    events = EventStream()
+                    events, reads = EventStream(), 0
                     while data := await _more_of(answer, reader):
                         for payload in events.feed(data):
                             reader.read(payload, deltas)
@@ -140,7 +140,8 @@ class ChatUpstream:
                             if logprobs:
                                 logprobs.attach(batch)
                             yield batch
-                            if batch and len(data) < 4096:
+                            reads += bool(batch) or reader.has_said
+                            if is_trickle(reads, data):
                                 self._metronome.rest(answer)
                     for payload in events.feed(b"\n"):
                         reader.read(payload, deltas)
