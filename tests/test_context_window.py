@@ -10,7 +10,7 @@ from support.shop import trusted
 from support.tools import LAMP, SET_LAMP, TOOLS, output, user
 
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message
-from callwright.testing import HttpError, Reply, call
+from callwright.testing import HttpError, Reply, call, reasoning
 from callwright.transcript.window import truncated
 from callwright.upstreams.interface import Thought
 
@@ -182,6 +182,20 @@ def test_a_model_that_calls_a_tool_instead_of_summing_up_is_asked_again(plain, m
     assert model.requests[2].last_message.endswith("Summary.")
     with pytest.raises(openai.InternalServerError, match="no summary"):
         compact(plain, rounds(1))
+
+
+def test_a_summary_has_a_limit_that_reasoning_does_not_use_up(plain, model):
+    def until_cut(*parts):
+        return lambda asked: Reply(
+            *parts, finish_reason="length", usage=(9, asked.body["max_tokens"])
+        )
+
+    model.replies(until_cut(reasoning("Hm."), "The us"), until_cut("And so on. " * 100), "Fine.")
+
+    plain.ask(compact(plain, [user("Hi")]))
+
+    assert [asked.body["max_tokens"] for asked in model.requests[:2]] == [256, 1024]
+    assert model.requests[2].last_message.endswith("And so on.")
 
 
 def test_a_compaction_item_that_was_changed_is_refused(client, model):

@@ -23,11 +23,12 @@ from callwright.upstreams.interface import (
 )
 
 _DEFAULT_THRESHOLD = 100_000
+_SHORTEST_LIMIT, _LONGEST_LIMIT = 256, 4096
 _SUMMARISE = (
     "The conversation above will now be replaced by your summary of it. Write that summary for a "
     "colleague who must carry on: what the user wants, what was decided, which tool calls were "
     "made and what came of them, and what is left to do. Keep names, ids, paths and numbers exact. "
-    "Write only the summary."
+    "Write only the summary, in at most {words} words."
 )
 _IN_WORDS = "No tool is available now. Answer in words."
 
@@ -75,30 +76,43 @@ async def _summarise(
 
 
 async def _ask(context: Context, history: list[HistoryItem]) -> str:
+    """The summary has a limit, since a small model may go on until its context is full."""
+    tokens = min(max(estimated_tokens(history) // 2, _SHORTEST_LIMIT), _LONGEST_LIMIT)
     turn = Turn(
         model=context.route.model,
         instructions=context.request.instructions,
-        history=[*history, Message("user", _SUMMARISE)],
+        history=[*history, Message("user", _SUMMARISE.format(words=tokens // 2))],
         sampling=Sampling(),
         budget=Budget(),
     )
+    allowed = tokens
     with context.timeline.turn(context.writer), suppress(BudgetSpent):
-        while True:  # A model that is used to calling tools may try one more, and say nothing.
-            if text := await _listen(context, turn):
+        while True:
+            turn.sampling.max_tokens = allowed
+            text, finish = await _listen(context, turn)
+            if finish.reason != "length":
+                if text and finish.reason == "stop":
+                    return text
+                turn.corrections = [Message("user", _IN_WORDS)]
+            elif finish.usage.output_tokens < allowed:
+                message = (
+                    "The model had no room left to finish a summary, so nothing was compacted."
+                )
+                raise InvalidRequest(message, param="input", code="context_length_exceeded")
+            elif estimated_tokens([Message("assistant", text)]) >= tokens // 2:
                 return text
-            turn.corrections = [Message("user", _IN_WORDS)]
+            else:
+                allowed *= 4  # It spent them on reasoning.
     raise InvalidModelOutput("The model wrote no summary, so nothing was compacted.")
 
 
-async def _listen(context: Context, turn: Turn) -> str:
+async def _listen(context: Context, turn: Turn) -> tuple[str, Finish]:
+    """Words beside a call are no summary: a model that is used to tools may try one more."""
     async with aclosing(context.route.upstream.generate(turn)) as batches:
         *said, finish = [delta async for batch in batches for delta in batch]
     assert isinstance(finish, Finish)
     context.writer.usage.add(finish.usage)
-    if finish.reason == "length":
-        message = "The model had no room left to finish a summary, so nothing was compacted."
-        raise InvalidRequest(message, param="input", code="context_length_exceeded")
-    if finish.reason != "stop" or any(isinstance(delta, Call) for delta in said):
-        return ""
+    if any(isinstance(delta, Call) for delta in said):
+        return "", finish
     texts = (one for one in said if isinstance(one, Text) and one.channel == "output_text")
-    return "".join(one.text for one in texts).strip()
+    return "".join(one.text for one in texts).strip(), finish
