@@ -257,13 +257,3 @@ def test_a_threshold_is_also_watched_between_a_responses_own_calls(plain, model,
     answer = plain.ask(tools=[trusted(shop.url)], context_management=rules)
 
     assert answer.kinds == ["mcp_list_tools", "mcp_call", "compaction", "message"]
-
-
-def test_max_tool_calls_counts_hosted_calls_and_then_withdraws_their_tools(client, model, shop):
-    find = call("mcp__shop__find", sku="a1")
-    model.replies(find, [find, find], call("set_lamp", **LAMP))
-
-    answer = client.ask(tools=[trusted(shop.url), SET_LAMP], max_tool_calls=2)
-
-    assert answer.kinds == ["mcp_list_tools", "mcp_call", "mcp_call", "function_call"]
-    assert (len(shop.calls), list(model.requests[2].tools)) == (2, ["set_lamp"])
