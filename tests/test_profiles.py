@@ -4,9 +4,10 @@ import json
 
 import openai
 import pytest
+from support.chunks import in_pieces
 from support.tools import LAMP, TOOLS, output, user
 
-from callwright.testing import HttpError, Reply, call
+from callwright.testing import Chunks, HttpError, Reply, call
 
 NOTES = {"type": "function", "name": "save_note"}
 NAMED = {"type": "function", "function": {"name": "save_note"}}
@@ -53,6 +54,29 @@ def test_a_server_that_cannot_force_a_call_is_in_the_end_made_to_by_a_schema(sta
 
     assert (answer.text, answer.calls) == ("", [("save_note", {"text": "x"})])
     assert [bool(asked.tools) for asked in model.requests] == [True, True, True, False]
+
+
+def test_a_model_that_is_forbidden_to_stop_is_interrupted(start):
+    tokenizer = {"/apply-template": {"prompt": "Hello"}, "/tokenize": {"tokens": [1] * 30}}
+    model, client = start(metadata=owned_by("llamacpp") | tokenizer)
+    model.replies(
+        Chunks(*in_pieces("I would rather talk." * 51, size=10), 60),
+        '[{"name":"save_note","arguments":{"text":"x"}}]',
+    )
+
+    answer = client.ask(tools=TOOLS, tool_choice=NOTES)
+
+    assert (answer.text, answer.calls) == ("", [("save_note", {"text": "x"})])
+    assert answer.usage.input_tokens == 30 + 10
+    assert model.requests[0].hung_up.wait(20)
+
+
+def test_many_tokens_and_no_reply_mean_that_ollama_dropped_a_call(start):
+    model, client = start(metadata=OLLAMA)
+    model.replies(Reply(usage=(10, 40)), call("set_lamp", **LAMP), Reply(usage=(10, 1)))
+
+    assert client.ask(tools=TOOLS).calls == [("set_lamp", LAMP)]
+    assert client.ask(tools=TOOLS).status == "completed"
 
 
 def test_a_connection_that_llamacpp_will_drop_is_not_used_again(start):

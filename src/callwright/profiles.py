@@ -15,9 +15,11 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str = "generic"
     native_tools: bool = True
     images: bool = True
+    drops_bad_calls: bool = False
     keeps_alive_after_stream: bool = True
     # Constraints. One that is off is not sent; every one is checked on the way back regardless.
     required_choice: bool = True
+    required_lets_talk: bool = False
     named_choice: bool = True
     parallel_field: bool = True
     strict: Literal["never", "as_asked", "when_forced"] = "as_asked"
@@ -81,6 +83,7 @@ PROFILES = {
         Profile(
             name="llamacpp",
             keeps_alive_after_stream=False,
+            required_lets_talk=True,
             named_choice=False,
             format_schemas="constrainable",
             tokenizer="text",
@@ -95,6 +98,7 @@ PROFILES = {
             reasoning_field="reasoning",
             truncates_silently=True,
             dry_run="api_chat",
+            drops_bad_calls=True,
         ),
         Profile(
             name="lmstudio",

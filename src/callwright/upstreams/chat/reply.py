@@ -100,13 +100,17 @@ class ReplyReader:
         self._usage: _Usage | None = None
         self._reasoning_details: list[dict[str, Any]] = []
         self._call_signature: dict[str, Any] = {}
-        self.has_said = False
+        self.has_said = self._has_thought = False
         self._unfinished = b""
         self._half_character = b""
 
     @property
     def is_finished(self) -> bool:
         return self._reason is not None
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.has_said or self._has_thought)
 
     def read(self, payload: bytes, deltas: list[Delta]) -> None:
         """Reads one chunk, or a whole reply, and appends the text that it brings."""
@@ -176,6 +180,7 @@ class ReplyReader:
         if message.content or message.tool_calls:
             self.has_said = True
         if thought := message.reasoning_content or message.reasoning:
+            self._has_thought = True
             deltas.append(Text("reasoning_text", thought))
         if isinstance(message.content, list):
             deltas += [delta for delta in map(_part, message.content) if delta.text]

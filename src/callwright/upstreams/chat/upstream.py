@@ -14,7 +14,7 @@ from callwright.errors import UpstreamError
 from callwright.profiles import Profile
 from callwright.protocol.response import Usage
 from callwright.upstreams import prompted
-from callwright.upstreams.chat import special_tokens, truncation
+from callwright.upstreams.chat import forcing, special_tokens, truncation
 from callwright.upstreams.chat.body import Body, build_body, encode_body
 from callwright.upstreams.chat.counting import count_prompt
 from callwright.upstreams.chat.detection import Profiles, listed_models
@@ -28,7 +28,7 @@ from callwright.upstreams.recovery import Recovery, calls_written_in
 
 _BACKOFF_SECONDS = (0.2, 0.8)
 _LONGEST_WAIT_SECONDS = 20
-_REQUESTS_KEPT_FOR_FORCING = 3
+_FEWEST_TOKENS_OF_A_CALL = 8
 _NOT_STREAMS = ("application/json", "text/html")
 
 
@@ -56,8 +56,7 @@ class ChatUpstream:
             sent: Body = {}
             begun = False
             complete = partial(request, profile, sent)
-            is_native = profile.native_tools and not _needs_forcing(turn, profile)
-            deltas = complete(turn) if is_native else prompted.generate(turn, complete)
+            deltas = self._in_its_mode(turn, profile, complete)
             try:
                 async with aclosing(deltas):
                     async for batch in deltas:
@@ -86,6 +85,18 @@ class ChatUpstream:
                 if lessons:  # Only now is it shown that they were the cause.
                     self.profiles.learn(turn.model, lessons)
                 return
+
+    def _in_its_mode(
+        self, turn: Turn, profile: Profile, complete: Callable[[Turn], Deltas]
+    ) -> Deltas:
+        if not profile.native_tools or forcing.is_due(turn, profile):
+            return prompted.generate(turn, complete)
+        if turn.must_call and profile.required_lets_talk:
+            return forcing.interrupted(
+                complete(replace(turn, stream=True)),
+                lambda: count_prompt(self.endpoint, build_body(turn, profile), profile),
+            )
+        return complete(turn)
 
     async def model_names(self) -> list[str]:
         listing = await self.endpoint.metadata(self.endpoint.url("models"))
@@ -152,8 +163,12 @@ class ChatUpstream:
                     yield recovery.feed(deltas)
                 raise
             deltas += attempt
-        if profile.truncates_silently and isinstance(finish := deltas[-1], Finish):
+        finish = deltas[-1]
+        assert isinstance(finish, Finish)
+        if profile.truncates_silently:
             truncation.check_count(sent, finish.usage.input_tokens)
+        if profile.drops_bad_calls and turn.functions and reader.is_blank:
+            finish.lost_call |= finish.usage.output_tokens >= _FEWEST_TOKENS_OF_A_CALL
         batch = recovery.feed(deltas)
         if logprobs:
             logprobs.attach(batch)
@@ -161,13 +176,6 @@ class ChatUpstream:
             if isinstance(delta, Call):
                 delta.arguments = special_tokens.restore(delta.arguments, profile.special_tokens)
         yield batch
-
-
-def _needs_forcing(turn: Turn, profile: Profile) -> bool:
-    """A server that cannot force a call may still force JSON, which the prompted mode uses."""
-    can_force_json = profile.response_format == "json_schema" and not profile.required_choice
-    has_tried = bool(turn.corrections) and turn.budget.left <= _REQUESTS_KEPT_FOR_FORCING
-    return turn.must_call and can_force_json and has_tried
 
 
 def _is_event_stream(answer: aiohttp.ClientResponse, turn: Turn) -> bool:
