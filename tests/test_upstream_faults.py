@@ -60,6 +60,12 @@ def test_a_stream_that_lacks_only_its_last_line_is_whole(client, model):
     assert client.ask(tools=TOOLS).status == "completed"
 
 
+def test_a_finished_stream_that_is_never_closed_is_whole(streaming, model):
+    model.replies(Chunks(*BEGINNING, finish(), DONE, 3600))
+
+    assert streaming.ask(tools=TOOLS).status == "completed"
+
+
 def test_the_sdk_raises_on_a_failed_stream(server, model):
     model.replies(Chunks(delta(content="Hi"), {"error": {"message": "busy"}}))
 

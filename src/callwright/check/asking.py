@@ -38,13 +38,13 @@ class Asker:
         self.profile = profile
         self._endpoint = endpoint
         self._model = model
-        self._tokens = _TOKENS
+        self.tokens = _TOKENS
 
     async def ask(self, prompt: str, *later: dict[str, Any], **fields: Any) -> Heard:
         body = self.profile.defaults | fields
         body |= {"model": self._model, "messages": [{"role": "user", "content": prompt}, *later]}
         if self.profile.token_limit_field != "none":
-            body[self.profile.token_limit_field] = self._tokens
+            body[self.profile.token_limit_field] = self.tokens
         try:
             heard = await self._exchange(encode_body(body, self.profile))
         except Refused as refusal:
@@ -55,8 +55,8 @@ class Asker:
         except NETWORK_FAULTS as fault:
             raise self._endpoint.explain(fault) from None
         is_thinking = heard.reasoning or "<think>" in heard.text or not (heard.text or heard.calls)
-        if heard.is_inconclusive and is_thinking and self._tokens < _TOKENS_TO_REASON:
-            self._tokens = _TOKENS_TO_REASON
+        if heard.is_inconclusive and is_thinking and self.tokens < _TOKENS_TO_REASON:
+            self.tokens = _TOKENS_TO_REASON
             return await self.ask(prompt, *later, **fields)
         return heard
 

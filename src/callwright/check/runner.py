@@ -19,7 +19,7 @@ from callwright.upstreams.chat.upstream import ChatUpstream
 from callwright.upstreams.interface import Budget, Sampling, Turn
 
 _NAMES_SHOWN = 10
-_OUTPUT_TOKENS = 2048
+_FEWEST_OUTPUT_TOKENS = 1024
 
 
 async def run_check(config: Config, on_finding: Callable[[], object]) -> Report:
@@ -42,7 +42,7 @@ async def run_check(config: Config, on_finding: Callable[[], object]) -> Report:
         ) from None
     finally:
         await chat.close()
-    findings.append(whole := await _forced_call(replace(upstream, model=model)))
+    findings.append(whole := await _forced_call(replace(upstream, model=model), asker.tokens))
     address = str(chat.endpoint.base.with_query(None))
     return Report(address, model, asker.profile, findings, works=whole.supported == "yes")
 
@@ -93,13 +93,14 @@ def _listing(names: list[str]) -> str:
     return one_line(f"The server has: {', '.join(names[:_NAMES_SHOWN]) or 'none'}{more}.")
 
 
-async def _forced_call(upstream: UpstreamConfig) -> Finding:
+async def _forced_call(upstream: UpstreamConfig, tokens: int) -> Finding:
     request = {
         "model": upstream.model,
         "input": probes.QUESTION,
         "tools": [{"type": "function", **probes.WEATHER["function"]}],
         "tool_choice": "required",
-        "max_output_tokens": _OUTPUT_TOKENS,
+        "parallel_tool_calls": False,  # A weak model would repeat its call without end.
+        "max_output_tokens": max(tokens, _FEWEST_OUTPUT_TOKENS),
     }
     with tempfile.TemporaryDirectory() as folder:
         config = Config(port=0, store=str(Path(folder, "check.db")), upstream=upstream)

@@ -100,7 +100,7 @@ class ReplyReader:
         self._usage: _Usage | None = None
         self._reasoning_details: list[dict[str, Any]] = []
         self._call_signature: dict[str, Any] = {}
-        self.has_said = self._has_thought = False
+        self.has_said = self._has_thought = self.is_over = False
         self._unfinished = b""
         self._half_character = b""
 
@@ -160,6 +160,7 @@ class ReplyReader:
     def _pieced_together(self, payload: bytes) -> _Chunk:
         """Reads on where an event spans lines, or a UTF-16 pair spans events."""
         if payload.strip() in _NO_CHUNK:
+            self.is_over |= b"DONE" in payload
             return _Chunk()
         payload, self._unfinished = self._unfinished + payload, b""
         payload = _BEFORE_SECOND_HALF.sub(lambda _: self._half_character, payload)

@@ -16,6 +16,7 @@ from callwright.upstreams.chat.messages import ChatMessage
 
 _TEMPLATE_TOKENS = 512  # A generous allowance for what a chat template adds.
 _FEWEST_WORDS_CUT = 500
+_FEWEST_TOKENS_KEPT = 128  # A smaller count is a missing one, or leaves out what was cached.
 
 
 async def try_first(endpoint: Endpoint, request: bytes) -> None:
@@ -50,7 +51,7 @@ def check_count(body: Body, tokens_read: int) -> None:
     """Raises if the server read fewer tokens than it was sent words, as no tokenizer would."""
     texts = (message["content"] for message in body["messages"])
     words = sum(len(text.split()) for text in texts if isinstance(text, str))
-    if tokens_read and words > tokens_read + _FEWEST_WORDS_CUT:
+    if _FEWEST_TOKENS_KEPT <= tokens_read < words - _FEWEST_WORDS_CUT:
         raise context_overflow(
             f"The upstream cut it: of {words} words it read only {tokens_read} tokens. "
             "Give the model a larger context on that server."

@@ -28,6 +28,7 @@ from callwright.upstreams.recovery import Recovery, calls_written_in
 
 _BACKOFF_SECONDS = (0.2, 0.8)
 _LONGEST_WAIT_SECONDS = 20
+_LINGER_SECONDS = 0.5  # For the end of the body after `[DONE]`, which frees the connection.
 _FEWEST_TOKENS_OF_A_CALL = 8
 _NOT_STREAMS = ("application/json", "text/html")
 
@@ -185,6 +186,8 @@ def _is_event_stream(answer: aiohttp.ClientResponse, turn: Turn) -> bool:
 
 async def _more_of(answer: aiohttp.ClientResponse, reader: ReplyReader) -> bytes:
     try:
+        if reader.is_over and not answer.content.at_eof():
+            return await asyncio.wait_for(answer.content.readany(), _LINGER_SECONDS)
         return await answer.content.readany()
     except NETWORK_FAULTS:
         if reader.is_finished:  # However the connection ends now, the reply is whole.
