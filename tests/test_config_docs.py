@@ -9,6 +9,7 @@ from support.snippets import ROOT
 
 from callwright import config
 from callwright.grant import Rights
+from callwright.profiles import PROFILES, Profile
 
 MANUAL = "".join(page.read_text("utf-8") for page in sorted(ROOT.glob("docs/*.md")))
 EXAMPLES = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
@@ -26,3 +27,9 @@ def test_each_key_is_described(section):
     names = [field.name for field in msgspec.structs.fields(section)]
 
     assert [name for name in names if not re.search(rf"[`\[]{name}[`\].]|\n{name} =", MANUAL)] == []
+
+
+def test_each_profile_and_each_of_its_keys_is_described():
+    keys = [field.name for field in msgspec.structs.fields(Profile) if field.name != "name"]
+
+    assert [name for name in (*PROFILES, *keys) if f"`{name}`" not in MANUAL] == []
