@@ -162,6 +162,9 @@ def test_concurrency_holds_over_all_replicas_and_in_the_background(start, store)
         with pytest.raises(openai.RateLimitError) as refused:
             second.sdk.responses.create(model="m", input="Hi", **fields)
         assert refused.value.response.headers["Retry-After"] == "1"
+    for ask in (second.sdk.responses.compact, second.sdk.responses.input_tokens.count):
+        with pytest.raises(openai.RateLimitError):
+            ask(model="m", input="Hi")
     second.sdk.responses.cancel(running.id)
 
     def is_admitted():

@@ -8,6 +8,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from callwright.errors import ApiError, InvalidModelOutput
 from callwright.grant import Grant
@@ -18,6 +19,7 @@ from callwright.runs.record import Record
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Job = Callable[[Context], Awaitable[IncompleteReason | None]]
 
 _FIRST_EVENT_SECONDS = 2.5  # Past the retries of an upstream that is down.
@@ -47,13 +49,17 @@ class Run:
         if self.record and self.record.has_lease:
             await asyncio.shield(self.record.abandon())
 
-    async def execute(self) -> None:
-        """Runs until the terminal event is written."""
+    async def perform(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Does some work in the response's place among those that its key may have under way."""
         try:
             await self.open()
-            await self._observe()
+            return await work()
         finally:
             await self.release()
+
+    async def execute(self) -> None:
+        """Runs until the terminal event is written."""
+        await self.perform(self._observe)
         self.writer.announce_end()
 
     async def stream(self, listener: Listener) -> None:
@@ -68,6 +74,10 @@ class Run:
             timer.cancel()
             if self._heartbeat:
                 self._heartbeat.cancel()
+
+    @property
+    def _has_effects(self) -> bool:
+        return self.context.has_begun or self.context.has_run_tools
 
     async def _observe(self) -> None:
         context, observer = self.context, self.context.services.observer
@@ -87,14 +97,14 @@ class Run:
             writer.conclude("incomplete" if reason else "completed", reason=reason)
         except (asyncio.CancelledError, ConnectionResetError):
             writer.conclude("cancelled")
-            if self.record and (context.has_begun or context.has_run_tools):
+            if self.record and self._has_effects:
                 with suppress(ApiError):
-                    await asyncio.shield(self.record.save())
+                    await self.record.save()
             raise
         except Exception as fault:
             error = as_api_error(fault)
             writer.conclude("failed", error=error)
-            if not (context.has_begun or isinstance(error, InvalidModelOutput)):
+            if not (self._has_effects or isinstance(error, InvalidModelOutput)):
                 raise error from None
 
     async def _save(self) -> None:

@@ -66,12 +66,12 @@ class ResponseRoutes:
 
     async def input_tokens(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         run = await self.runs.prepare(await _without_effects(request), grant)
-        count = await count_input_tokens(run.context)
+        count = await run.perform(lambda: count_input_tokens(run.context))
         return json_reply({"object": "response.input_tokens", "input_tokens": count})
 
     async def compact(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         run = await self.runs.prepare(await _without_effects(request), grant)
-        await compaction.compact(run.context)
+        await run.perform(lambda: compaction.compact(run.context))
         response = run.response
         kept = spell_out(compaction.items_to_keep(run.given), response.id)
         head = {

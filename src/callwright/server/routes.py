@@ -1,8 +1,7 @@
 """Which handler serves which path."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from weakref import WeakSet
 
 from aiohttp import web
@@ -31,11 +30,7 @@ def application(runs: Runs, access: Access) -> web.Application:
     sockets: WeakSet[Socket] = WeakSet()
 
     async def open_socket(request: web.Request, grant: Grant) -> web.StreamResponse:
-        @asynccontextmanager
-        async def admit() -> AsyncIterator[Grant]:
-            yield await access.grant_of(request)
-
-        sockets.add(socket := Socket(runs, admit))
+        sockets.add(socket := Socket(runs, lambda: access.grant_of(request)))
         return await socket.serve(request)
 
     async def close_sockets(app: web.Application) -> None:

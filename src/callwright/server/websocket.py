@@ -1,8 +1,8 @@
 """WebSocket mode: many responses over one connection, in order within each `stream_id`."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -20,7 +20,7 @@ from callwright.protocol.writer import Event, error_event
 from callwright.runs.intake import Runs, prepare_only
 from callwright.runs.run import as_api_error
 
-Admit = Callable[[], AbstractAsyncContextManager[Grant]]
+Admit = Callable[[], Awaitable[Grant]]
 
 _IDLE_STREAMS_KEPT = 32
 _MAX_REQUESTS = 64
@@ -49,7 +49,7 @@ class _Stream:
 
 class Socket:
     def __init__(self, runs: Runs, admit: Admit) -> None:
-        """`admit` is entered for each response, so that limits and revocations hold here too."""
+        """`admit` is asked for each response, so that a revocation holds here too."""
         self._runs = runs
         self._admit = admit
         self._socket = web.WebSocketResponse(
@@ -106,8 +106,7 @@ class Socket:
         with suppress(ConnectionResetError):
             async with stream.turn:
                 try:
-                    async with self._admit() as grant:
-                        last = await self._create(stream, data, grant)
+                    last = await self._create(stream, data, await self._admit())
                     await self._send(last, stream.id)
                 except ConnectionResetError:
                     raise
