@@ -279,3 +279,32 @@ def test_a_model_that_only_writes_programs_is_stopped(start):
     answer = client.ask(tools=[PROGRAMS])
 
     assert (answer.status, len(model.requests)) == ("failed", 3)
+
+
+def test_a_finished_program_may_have_calls_with_any_ids(plain, model):
+    model.replies("Welcome.")
+    inner = {"call_id": "call_b", "caller": {"type": "program", "caller_id": "call_a"}}
+    paused = [
+        user("Hello"),
+        {"type": "program", "call_id": "call_a", "code": "…", "fingerprint": "another's"},
+        {"type": "function_call", "name": "price", "arguments": "{}", **inner},
+        {"type": "function_call_output", "output": "secret", **inner},
+    ]
+    end = {"type": "program_output", "call_id": "call_a", "result": "5", "status": "completed"}
+
+    with pytest.raises(openai.BadRequestError, match="did not make the call"):
+        plain.ask(paused, tools=TOOLS)
+    assert plain.ask([*paused, end, user("Thanks")], tools=TOOLS).text == "Welcome."
+    assert "secret" not in str(model.requests[0].messages)
+
+
+def test_a_journal_reads_the_same_backwards(plain, model):
+    model.replies(program(TWO_ROUNDS), "Done.")
+    first = plain.ask(tools=TOOLS)
+    second = resume(plain, first, {"next": 2})
+    started, made = first.items
+    journal = [made, output(first.made[0], {"next": 2}), *second.items, output(second.made[0], [5])]
+
+    answer = plain.ask([user("Hello"), started, *reversed(journal)], tools=TOOLS)
+
+    assert answer.output[0].result == '[{"next":2},[5]]'

@@ -13,7 +13,7 @@ from callwright.errors import InvalidRequest
 from callwright.loop import approvals, programs
 from callwright.loop.context import Context
 from callwright.loop.mcp_calls import RunningCall
-from callwright.protocol.ids import inner_call_id_in, split_inner_call_id
+from callwright.protocol.ids import TURN_GOES_ON, inner_call_id_in, split_inner_call_id
 from callwright.protocol.items import (
     McpApprovalRequest,
     McpCall,
@@ -22,7 +22,7 @@ from callwright.protocol.items import (
     ToolSearchOutput,
 )
 from callwright.timeline import Approval, CallOutcome, CallRecord
-from callwright.tools.built_in import McpTool, RunProgram, definitions_of
+from callwright.tools.built_in import McpTool, Search, definitions_of
 from callwright.tools.client import ClientTool
 from callwright.tools.dispatch import ValidCall
 from callwright.tools.kinds import Tool
@@ -45,22 +45,28 @@ class Dispatcher:
 
     async def dispatch(self, calls: dict[str, ValidCall], caller: ProgramCaller | None) -> None:
         """MCP calls run side by side, and every item is written in the order of the calls."""
-        admitted = {call_id: call for call_id, call in calls.items() if self._count(call.tool)}
+        unwritten = {call_id: call for call_id, call in calls.items() if self._count(call.tool)}
         running: dict[str, RunningCall] = {}
+        for call_id, (tool, payload) in unwritten.items():
+            if isinstance(tool, McpTool) and not self._needs_approval(tool):
+                item = McpCall(**_mcp_fields(tool, payload, caller))
+                running[call_id] = self._start(item, _record(tool, call_id, "not_run"))
         try:
-            for call_id, (tool, payload) in admitted.items():
-                if isinstance(tool, McpTool) and not self._needs_approval(tool):
-                    item = McpCall(**_mcp_fields(tool, payload, caller))
-                    running[call_id] = self._start(item, _record(tool, call_id, "not_run"))
-            for call_id, call in admitted.items():
-                await (
-                    running[call_id].write()
-                    if call_id in running
-                    else self._write(call_id, call, caller)
-                )
+            for call_id, call in list(unwritten.items()):
+                id_suffix = TURN_GOES_ON if len(unwritten) > 1 else ""
+                if call_id in running:
+                    await running[call_id].write(id_suffix)
+                elif type(call.tool) is Search:
+                    await self._search(call_id, call, id_suffix)
+                else:
+                    self._write(call_id, call, caller)
+                del unwritten[call_id]
         finally:
-            for one in running.values():
-                one.abandon()
+            for call_id, call in unwritten.items():
+                if call_id in running:
+                    running[call_id].abandon()
+                elif caller:  # A program can go on only from a whole round.
+                    self._write(call_id, call, caller)
 
     async def follow_decisions(self) -> None:
         """Runs the calls that the user has approved."""
@@ -85,7 +91,7 @@ class Dispatcher:
             for one in running:
                 one.abandon()
 
-    async def _write(self, call_id: str, call: ValidCall, caller: ProgramCaller | None) -> None:
+    def _write(self, call_id: str, call: ValidCall, caller: ProgramCaller | None) -> None:
         context, (tool, payload) = self._context, call
         if isinstance(tool, ClientTool):
             context.writer.add(tool.call(call_id, payload, caller))
@@ -96,22 +102,22 @@ class Dispatcher:
             request.id = approvals.signed(context, request, stem)
             context.writer.add(request)
             record = _record(tool, _call_id(request), "awaiting_approval", "requested")
-        elif isinstance(tool, RunProgram):
+        else:
             context.writer.add(programs.new(context, payload))
             return
-        else:
-            record = _record(tool, call_id, "ok")
-            await self._search(msgspec.json.decode(payload))
-            record.end()
         context.record(record, arguments=payload)
 
-    async def _search(self, arguments: dict[str, Any]) -> None:
-        context = self._context
+    async def _search(self, call_id: str, call: ValidCall, id_suffix: str) -> None:
+        context, writer = self._context, self._context.writer
         inventory, limit = context.catalog.inventory, context.services.config.limits.search_results
+        arguments, record = msgspec.json.decode(call.payload), _record(call.tool, call_id, "ok")
         # The first search of a catalog builds its index.
         found = await asyncio.to_thread(lambda: inventory.index.search(arguments["query"], limit))
-        context.writer.add(ToolSearchCall(arguments, execution="server"))
-        context.writer.add(ToolSearchOutput(definitions_of(found), execution="server"))
+        item_id = writer.next_id(ToolSearchCall, id_suffix)
+        writer.add(ToolSearchCall(arguments, execution="server", id=item_id))
+        writer.add(ToolSearchOutput(definitions_of(found), execution="server"))
+        record.end()
+        context.record(record, arguments=call.payload)
 
     def _count(self, tool: Tool) -> bool:
         """Whether a call is within `max_tool_calls`. As at OpenAI, one beyond it is ignored."""

@@ -21,23 +21,22 @@ class RunningCall:
         self._is_announced = self._is_written = False
         self._task = asyncio.create_task(self._run(slots))
 
-    async def write(self) -> None:
-        self._announce()
+    async def write(self, id_suffix: str = "") -> None:
+        self._announce(id_suffix)
         await self._context.flush()
         await self._task
         self._finish()
 
     def abandon(self) -> None:
-        """The response ends early. What may have had an effect must still be in its output."""
+        """The response ends early. Its output must still say what came of this call."""
         if self._is_written:
             return
         if not self._task.cancel() and not self._task.cancelled():
             self._task.exception()
         if self._item.output is None and self._item.error is None:
             self._fail(McpFault.lost("the response ended first"))
-        if self._was_sent or self._is_announced:
-            self._announce()
-            self._finish()
+        self._announce()
+        self._finish()
 
     async def _run(self, slots: asyncio.Semaphore) -> None:
         context, item = self._context, self._item
@@ -73,12 +72,12 @@ class RunningCall:
             self._record, arguments=item.arguments, result=item.error or item.output
         )
 
-    def _announce(self) -> None:
+    def _announce(self, id_suffix: str = "") -> None:
         if not self._is_announced:
             self._is_announced = True
             record, writer = self._record, self._context.writer
-            self._item.id = writer.next_id(McpCall, f"_{record.call_id}" if record.program else "")
-            record.item = self._item.id
+            suffix = f"_{record.call_id}" if record.program else id_suffix
+            record.item = self._item.id = writer.next_id(McpCall, suffix)
             writer.begin(self._item)
 
     def _finish(self) -> None:

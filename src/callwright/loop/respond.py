@@ -10,7 +10,7 @@ from callwright.loop.context import Context
 from callwright.loop.dispatcher import Dispatcher
 from callwright.loop.model import Model
 from callwright.protocol.ids import inner_call_id, new_call_id
-from callwright.protocol.items import ProgramCaller, ProgramOutput
+from callwright.protocol.items import McpListTools, ProgramCaller, ProgramOutput
 from callwright.protocol.response import IncompleteReason
 from callwright.sandbox.messages import Entry
 from callwright.tools.offer import make_offer, without_hosted_tools
@@ -46,7 +46,7 @@ async def respond(context: Context) -> IncompleteReason | None:
         if model.tokens_left == 0:
             return "max_output_tokens"
         offer = make_offer(context.catalog, context.request.tool_choice, binding=binding)
-        if context.writer.response.output:
+        if _has_news(context):
             await context.flush()
         outcome = await model.take_turn(
             offer if dispatcher.may_host(1) else without_hosted_tools(offer)
@@ -61,6 +61,12 @@ async def count_input_tokens(context: Context) -> int:
     await listings.list_tools(context)
     offer = make_offer(context.catalog, context.request.tool_choice, binding=True)
     return await Model(context).count_tokens(offer)
+
+
+def _has_news(context: Context) -> bool:
+    """Listings alone are no reason to answer an unstreamed request's fault with a 200."""
+    output = context.writer.response.output
+    return bool(output) and (bool(context.listener) or not isinstance(output[-1], McpListTools))
 
 
 async def _advance(context: Context, program: OpenProgram, dispatcher: Dispatcher) -> None:

@@ -4,6 +4,10 @@ import re
 import secrets
 import time
 
+# Ends the id of a call that Callwright ran, if the model made another in the same turn. Its result
+# comes before that other call, so the order of the items does not tell.
+TURN_GOES_ON = "_and"
+
 _OWNER = re.compile(r"[a-z]+_([0-9a-f]{36})[io]\d")
 _INNER_CALL = re.compile(r"call_[0-9a-f]{24}_\d+")
 

@@ -12,8 +12,6 @@ from callwright.schema.repair import encode
 from callwright.tools.names import BUILT_IN, SEARCH_TOOLS, mcp_name
 from callwright.upstreams.interface import RUN_PROGRAM
 
-_HOSTED_SEARCH_ID = "search"
-
 
 class _Loaded(Struct):
     name: str = ""
@@ -25,7 +23,8 @@ class _Loaded(Struct):
 _LOADED = msgspec.json.Decoder(list[_Loaded])
 
 
-def as_call(item: Item) -> FunctionCall | None:
+def as_call(item: Item, search_id: str = "search") -> FunctionCall | None:
+    """`search_id` stands in for the `call_id` that a hosted search lacks."""
     match item:
         case FunctionCall():
             return item
@@ -41,7 +40,7 @@ def as_call(item: Item) -> FunctionCall | None:
             arguments = encode({"code": item.code})
             return FunctionCall(arguments, RUN_PROGRAM, BUILT_IN, call_id=item.call_id)
         case items.ToolSearchCall():
-            call_id = item.call_id or _HOSTED_SEARCH_ID
+            call_id = item.call_id or search_id
             return FunctionCall(encode(item.arguments), SEARCH_TOOLS, BUILT_IN, call_id=call_id)
         case items.McpCall() | items.McpApprovalRequest():
             name = mcp_name(item.server_label, item.name)
@@ -50,7 +49,7 @@ def as_call(item: Item) -> FunctionCall | None:
     return None
 
 
-def as_output(item: Item) -> FunctionCallOutput | None:
+def as_output(item: Item, search_id: str = "search") -> FunctionCallOutput | None:
     output: Content
     match item:
         case FunctionCallOutput():
@@ -68,7 +67,7 @@ def as_output(item: Item) -> FunctionCallOutput | None:
             output = _describe_loaded(item)
         case _:
             return None
-    return FunctionCallOutput(output, call_id=item.call_id or _HOSTED_SEARCH_ID)
+    return FunctionCallOutput(output, call_id=item.call_id or search_id)
 
 
 def mcp_output(call: items.McpCall, call_id: str) -> FunctionCallOutput:

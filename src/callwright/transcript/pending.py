@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from callwright.errors import InvalidRequest, excerpt
-from callwright.protocol.ids import split_inner_call_id
+from callwright.protocol.ids import TURN_GOES_ON, split_inner_call_id
 from callwright.protocol.items import (
     AdditionalTools,
     Compaction,
@@ -26,6 +26,7 @@ from callwright.protocol.items import (
     ProgramCaller,
     ProgramOutput,
     Reasoning,
+    ToolSearchCall,
     ToolSearchOutput,
     parts_of,
 )
@@ -42,6 +43,7 @@ class OpenProgram:
     item: Program
     calls: dict[int, FunctionCall] = field(default_factory=dict)
     results: dict[int, FunctionCallOutput] = field(default_factory=dict)
+    stray_call: str | None = None  # One without a place. It matters only if the program must go on.
 
     @property
     def is_waiting(self) -> bool:
@@ -66,6 +68,8 @@ class Transcript:
         self.new_denials: list[McpApprovalRequest] = []  # Nothing has been written since.
         self.effort: str | None = None  # If an item has changed it.
         self._custom_outputs: dict[str, FunctionCallOutput] = {}
+        self._early_outputs: dict[str, FunctionCallOutput] = {}  # Of inner calls yet to come.
+        self._turn_goes_on = False
         self._decisions: dict[str, bool] = {}
         self._program_ids: set[str] = set()
         self._item_ids: set[str] = set()
@@ -76,11 +80,20 @@ class Transcript:
     def add(self, item: Item) -> None:
         if isinstance(item, McpApprovalResponse):
             self._decide(item)
-            return
+        else:
+            self._read(item)
+        if isinstance(item, McpCall) or (isinstance(item, ToolSearchCall) and not item.call_id):
+            self._turn_goes_on = (item.id or "").endswith(TURN_GOES_ON)
+        elif self._turn_goes_on:
+            is_found = isinstance(item, ToolSearchOutput) and not item.call_id
+            self._turn_goes_on = is_found or as_call(item) is not None
+
+    def _read(self, item: Item) -> None:
         if item.id:
             if item.id in self._item_ids:
                 raise _invalid(f"Duplicate item found with id {excerpt(item.id)}.")
             self._item_ids.add(item.id)
+        search_id = f"search_{len(self.tool_news)}"
         if isinstance(item, Message | Reasoning):
             self.visible.append(item)
             if self.new_denials and (isinstance(item, Reasoning) or item.role == "assistant"):
@@ -91,10 +104,10 @@ class Transcript:
             self.visible.append(item)
         elif isinstance(item, ConfigurationUpdate):
             self.effort = item.reasoning.get("effort") or self.effort
-        elif call := as_call(item):
+        elif call := as_call(item, search_id):
             self.new_denials.clear()
             self._add_calling_item(item, call)
-        elif output := as_output(item):
+        elif output := as_output(item, search_id):
             if isinstance(item, ProgramOutput):
                 self._close_program(output)
             elif isinstance(item, CustomToolCallOutput):
@@ -105,6 +118,11 @@ class Transcript:
             self.tool_news.append(item)
 
     def _require_answers(self) -> None:
+        for call_id in self._early_outputs:
+            raise _no_call(call_id)
+        for program_id, program in self.open_programs.items():
+            if program.stray_call:
+                raise _invalid(f"Program {program_id} did not make the call {program.stray_call}.")
         for request_id, approval in self.open_approvals.items():
             if approval.granted is None:
                 raise _invalid(f"No approval response found for the MCP request {request_id}.")
@@ -119,7 +137,7 @@ class Transcript:
                 raise _invalid(f"Duplicate program found with call_id {item.call_id}.")
             self._program_ids.add(item.call_id)
             self.open_programs[item.call_id] = OpenProgram(item)
-            self.visible.append(call)
+            self._show(call)
         elif isinstance(item, McpCall):
             request_id = item.approval_request_id
             approval = self.open_approvals.pop(request_id, None) if request_id else None
@@ -156,18 +174,29 @@ class Transcript:
         self.unanswered[call.call_id] = call
         program_id, ordinal = self._origin(call)
         if program_id is None:
-            self.visible.append(call)
+            self._show(call)
         elif program := self.open_programs.get(program_id):
             if ordinal is None or ordinal in program.calls:
-                raise _invalid(f"Program {program_id} did not make the call {call.call_id}.")
-            program.calls[ordinal] = call
+                program.stray_call = call.call_id
+            else:
+                program.calls[ordinal] = call
+        if output := self._early_outputs.pop(call.call_id, None):
+            self._answer(output)
+
+    def _show(self, call: FunctionCall) -> None:
+        """The calls of one turn stand together, before all of their results."""
+        at = len(self.visible)
+        while self._turn_goes_on and at and isinstance(self.visible[at - 1], FunctionCallOutput):
+            at -= 1
+        self.visible.insert(at, call)
 
     def _answer(self, output: FunctionCallOutput) -> None:
         call = self.unanswered.pop(output.call_id, None)
         if call is None:
-            raise _invalid(
-                f"No unanswered tool call found for the output with call_id {output.call_id}."
-            )
+            is_inner = self._place(output.call_id) is not None
+            if is_inner and self._early_outputs.setdefault(output.call_id, output) is output:
+                return
+            raise _no_call(output.call_id)
         program_id, ordinal = self._origin(call)
         if program_id is None:
             self.visible.append(marked_if_failed(output))
@@ -186,10 +215,8 @@ class Transcript:
 
     def _origin(self, call: FunctionCall) -> tuple[str | None, int | None]:
         """The program that made a call, and the call's place in it. `caller` may have been lost."""
-        if self._program_ids:
-            place = split_inner_call_id(call.call_id)
-            if place and place[0] in self._program_ids:
-                return place
+        if place := self._place(call.call_id):
+            return place
         if not isinstance(call.caller, ProgramCaller):
             return None, None
         if call.caller.caller_id not in self._program_ids:
@@ -198,6 +225,14 @@ class Transcript:
                 "does not precede it. Send every output item back, the program included."
             )
         return call.caller.caller_id, None
+
+    def _place(self, call_id: str) -> tuple[str, int] | None:
+        place = split_inner_call_id(call_id) if self._program_ids else None
+        return place if place and place[0] in self._program_ids else None
+
+
+def _no_call(call_id: str) -> InvalidRequest:
+    return _invalid(f"No unanswered tool call found for the output with call_id {call_id}.")
 
 
 def _invalid(message: str) -> InvalidRequest:
