@@ -101,9 +101,16 @@ def seconds(work: Callable[[str], bool], shape: Shape, size: int) -> float:
     return spent
 
 
+def best(work: Callable[[str], bool], shape: Shape, size: int) -> float:
+    """The shortest of as many runs as fill a second. The first pays for fresh memory."""
+    runs: list[float] = []
+    while sum(runs) < 1:
+        runs.append(seconds(work, shape, size))
+    return min(runs)
+
+
 def growth(name: str, work: Callable[[str], bool], shape: Shape) -> Figure:
-    small = min(seconds(work, shape, MB) for _ in range(3))
-    large = seconds(work, shape, 10 * MB)
+    small, large = (best(work, shape, size) for size in (MB, 10 * MB))
     measured = f"{small * 1000:.0f} ms, {large * 1000:.0f} ms: {large / small:.1f} times"
     return Figure(name, measured, f"at most {MOST_GROWTH} times", large <= MOST_GROWTH * small)
 
