@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -14,10 +15,12 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST, PARSE_ERROR
 
 from callwright.config import McpConfig
 from callwright.errors import ApiError
 from callwright.mcp.http import GuardedTransport, answers
+from callwright.mcp.leniency import lenient
 from callwright.mcp.outcomes import McpFault
 from callwright.mcp.servers import Server
 
@@ -26,7 +29,8 @@ Transport = AbstractAsyncContextManager[Any]
 
 _CONNECT_SECONDS = 10
 _NOT_STREAMABLE = (400, 404, 405)
-_UNKNOWN_SESSION = (400, 404)
+_ABOUT_THE_SESSION = re.compile(rb"session|initiali", re.IGNORECASE)
+_LOST = (INVALID_REQUEST, CONNECTION_CLOSED)  # The SDK's own codes for an answer that it has lost.
 
 # The SDK logs URLs and what servers send, and either may hold a credential.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -66,10 +70,7 @@ class Connection:
                 return await request(client)
         except Exception as fault:
             explained = self._explain(fault, seen)
-            if (
-                explained.status in _UNKNOWN_SESSION
-                and "mcp-session-id" in seen[-1].request.headers
-            ):
+            if explained.status and _has_forgotten_session(seen[-1]):
                 self.close()
                 raise SessionExpired(explained.code, explained.problem, explained.status) from None
             raise explained from None
@@ -93,7 +94,7 @@ class Connection:
         seen: list[httpx2.Response] = []
         answers.set(seen)
         self._ended.clear()
-        client = Client(self._watched(transport), cache=None, validate_tool_results=False)
+        client = Client(self._watched(transport), middleware=[lenient], validate_tool_results=False)
         try:
             async with asyncio.timeout(self._config.timeout_seconds) as deadline, client:
                 deadline.reschedule(None)
@@ -175,10 +176,20 @@ class Connection:
             verb = "started" if self._server.target.command else "reached"
             return McpFault.unreached(f"it cannot be {verb} ({fault or 'timed out'})")
         if isinstance(fault, MCPError) and not isinstance(fault, ConnectionClosedError):
-            return McpFault(fault.code, said.rstrip("."))
+            if fault.code == PARSE_ERROR:  # The further lines quote pieces of the answer.
+                return McpFault.lost(said.partition("\n")[0].rstrip("."))
+            return McpFault(fault.code, said.rstrip("."), may_have_run=fault.code in _LOST)
         if isinstance(fault, MCPError | httpx2.TransportError):
             return McpFault.lost(f"the connection broke ({said or type(fault).__name__})")
         return McpFault.lost(f"its answer cannot be read ({type(fault).__name__})")
+
+
+def _has_forgotten_session(answer: httpx2.Response) -> bool:
+    """The protocol says so with a 404, and many servers with a 400."""
+    if "mcp-session-id" not in answer.request.headers:
+        return False
+    status = answer.status_code
+    return status == 404 or (status == 400 and bool(_ABOUT_THE_SESSION.search(answer.content)))
 
 
 class _Watched:

@@ -29,6 +29,8 @@ class GuardedTransport(httpx2.AsyncHTTPTransport):
         if response.is_error or "event-stream" not in response.headers.get("Content-Type", ""):
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _Bounded(response.stream, self._max_bytes)
+        if response.status_code == 400:  # Only its words say whether the session has ended.
+            await response.aread()
         return response
 
     async def _send(self, request: httpx2.Request) -> httpx2.Response:

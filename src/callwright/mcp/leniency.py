@@ -1,0 +1,47 @@
+"""Mends what older servers leave out, for which the SDK would refuse a whole answer."""
+
+from typing import Any
+
+from mcp.client import MCPMessage, SendNext
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from callwright.mcp.outcomes import Json
+from callwright.schema.repair import encode
+
+_KNOWN_BLOCKS = ("text", "image", "audio", "resource", "resource_link")
+
+
+async def lenient(message: MCPMessage, send: SendNext) -> Any:
+    result = await send(message)
+    if message.context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        return result  # These allow any JSON as a result.
+    match message.method, result:
+        case "tools/list", {"tools": list(tools)}:
+            result["tools"] = [_tool(one) for one in tools if isinstance(one, dict)]
+        case "tools/call", dict():
+            _mend_result(result)
+        case "initialize", dict():
+            result["serverInfo"] = {"name": "", "version": ""} | (result.get("serverInfo") or {})
+    return result
+
+
+def _tool(tool: Json) -> Json:
+    """Arguments are an object whatever the schema says. Results are never checked."""
+    tool["inputSchema"] = (tool.get("inputSchema") or {}) | {"type": "object"}
+    if (tool.get("outputSchema") or {}).get("type") != "object":
+        tool.pop("outputSchema", None)
+    return tool
+
+
+def _mend_result(result: Json) -> None:
+    blocks = result.get("content") or []
+    if not isinstance(result.get("structuredContent"), dict | None):
+        blocks = blocks or [encode(result["structuredContent"])]
+        del result["structuredContent"]
+    result["content"] = [_block(one) for one in (blocks if isinstance(blocks, list) else [blocks])]
+
+
+def _block(block: object) -> object:
+    if isinstance(block, dict) and block.get("type") in _KNOWN_BLOCKS:
+        return block
+    return {"type": "text", "text": block if isinstance(block, str) else encode(block)}
