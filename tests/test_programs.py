@@ -308,3 +308,14 @@ def test_a_journal_reads_the_same_backwards(plain, model):
     answer = plain.ask([user("Hello"), started, *reversed(journal)], tools=TOOLS)
 
     assert answer.output[0].result == '[{"next":2},[5]]'
+
+
+def test_a_tool_has_the_methods_of_a_function_unless_a_namespace_has_those_names(plain, model):
+    phone = {"type": "namespace", "name": "phone", "tools": [for_programs(tool("call"))]}
+    code = """tools.price.call(null, {id: 1}); tools.price.apply(this, [{id: 2}]);
+    tools.price.bind(tools)({id: 3}); tools.phone.call({})"""
+    model.replies(program(code))
+
+    calls = plain.ask(tools=[*TOOLS, phone]).calls
+
+    assert calls == [*(("price", {"id": id}) for id in (1, 2, 3)), ("call", {})]

@@ -37,6 +37,12 @@ function callTool(name, given) {
   );
 }
 
+// `tools.a.call(null, x)` calls the tool `a`, and `tools.a.call(x)` the tool `call` of a namespace.
+function isFunctionMethod(path, given) {
+  if (path.length < 2 || !["call", "apply", "bind"].includes(path.at(-1))) return false;
+  return given.length === 2 || given[0] === null || typeof given[0] === "function";
+}
+
 // Every name can be called, and the server says whether it is a tool. So a replay needs no catalog.
 function toolAt(path) {
   const cannotList = () => {
@@ -48,9 +54,11 @@ function toolAt(path) {
       if (typeof key === "symbol" || key === "then" || key === "toJSON") return undefined;
       return toolAt([...path, key]);
     },
-    // As a callback of `map`, a tool also gets an index and the list.
-    apply: (_, self, given) =>
-      callTool(path.join("__"), Array.isArray(given[2]) ? given.slice(0, 1) : given),
+    apply(_, self, given) {
+      if (isFunctionMethod(path, given)) return Reflect.apply(Function.prototype[path.at(-1)], self, given);
+      // As a callback of `map`, a tool also gets an index and the list.
+      return callTool(path.join("__"), Array.isArray(given[2]) ? given.slice(0, 1) : given);
+    },
     has: cannotList,
     ownKeys: cannotList,
   });
