@@ -1,5 +1,7 @@
 """What only a PostgreSQL store does: its restarts, its format, and the move to it."""
 
+import random
+
 import openai
 import pytest
 from support import postgres
@@ -71,3 +73,13 @@ def test_any_text_as_an_id_is_just_not_found(plain, name):
         plain.sdk.responses.retrieve(name)
     with pytest.raises(openai.NotFoundError):
         plain.ask(conversation=name)
+
+
+def test_the_longest_item_id_fits_the_index(start, cluster):
+    _, client = start(store=cluster.new_database())
+    longest = random.Random(0).randbytes(1024).hex()
+    message = {"role": "user", "content": "Hi"}
+
+    assert client.sdk.conversations.create(items=[message | {"id": longest}]).id
+    with pytest.raises(openai.BadRequestError, match="2048 bytes"):
+        client.sdk.conversations.create(items=[message | {"id": longest + "0"}])

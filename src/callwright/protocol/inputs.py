@@ -26,6 +26,7 @@ class _Credentials(Struct):
     headers: Raw = Raw(b"null")
 
 
+_MAX_ID_BYTES = 2048  # PostgreSQL cannot index much more.
 _ITEM = msgspec.json.Decoder[Item | ItemReference](Item | ItemReference)
 _TOOLS = msgspec.json.Decoder(list[_Credentials])
 
@@ -47,6 +48,9 @@ def decode_input(source: str | list[Raw] | None, at: str = "input") -> list[Item
 
 
 def _check(item: Item | ItemReference, at: str, *, may_trigger: bool) -> None:
+    if item.id and len(item.id.encode()) > _MAX_ID_BYTES:
+        message = f"An item's id may have {_MAX_ID_BYTES} bytes."
+        raise InvalidRequest(message, param=f"{at}.id", code="string_above_max_length")
     match item:
         case Message(content=list(parts)):
             _check_parts(parts, f"{at}.content", role=item.role)
