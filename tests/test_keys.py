@@ -42,9 +42,9 @@ def test_the_first_key_locks_a_running_server(start, store):
 
     member = holder(client, store, "billing")
 
-    assert member.ask().text == "Hi"
     with pytest.raises(openai.AuthenticationError) as refused:
         client.ask()
+    assert member.ask().text == "Hi"
     assert refused.value.code == "invalid_api_key"
     assert "Authorization" not in model.requests[-1].headers
     key = member.sdk.api_key
@@ -64,8 +64,7 @@ def test_revoking_the_last_key_ends_it_and_leaves_the_server_locked(start, store
 
     keys(store, "revoke", "billing")
 
-    eventually(lambda: status_of(client, **header) == 401)
-    assert status_of(client) == 401
+    assert status_of(client, **header) == status_of(client) == 401
     assert status_of(start(store=store)[1]) == 401
 
 
@@ -74,7 +73,6 @@ def test_a_revocation_reaches_an_open_websocket(start, store):
     member = holder(client, store, "billing")
     with member.sdk.responses.connect() as connection:
         keys(store, "revoke", "billing")
-        eventually(lambda: status_of(client, **{"api-key": member.sdk.api_key}) == 401)
 
         connection.send({"type": "response.create", "model": "m", "input": "Hi"})
 

@@ -1,4 +1,4 @@
-"""Turns a credential into a grant. A new key works at once, and a revoked one ends in a second."""
+"""Turns a credential into a grant. A new key works at once."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -7,7 +7,7 @@ from callwright.config import OidcConfig
 from callwright.errors import Unauthorized
 from callwright.grant import Grant
 from callwright.store.database import Row
-from callwright.store.keys import KEY_PREFIX, Keys, digest_of
+from callwright.store.keys import COPY_SECONDS, KEY_PREFIX, Keys, digest_of
 
 if TYPE_CHECKING:
     from callwright.auth.oidc import Issuer
@@ -22,7 +22,9 @@ class _Keyring(NamedTuple):
 class Credentials:
     def __init__(self, keys: Keys, oidc: OidcConfig | None) -> None:
         self._keys = keys
-        self._keyring = Snapshot(_Keyring((), {}, False), self._load, max_age=1, pause=0.01)
+        self._keyring = Snapshot(
+            _Keyring((), {}, False), self._load, max_age=COPY_SECONDS, pause=0.01
+        )
         self._issuer: Issuer | None = None
         if oidc:
             from callwright.auth import oidc as tokens

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 import msgspec
@@ -14,9 +15,7 @@ from callwright.cli import options
 from callwright.config import load_config
 from callwright.errors import ApiError, SetupError
 from callwright.grant import Rights
-
-if TYPE_CHECKING:
-    from callwright.store.keys import Keys
+from callwright.store.keys import COPY_SECONDS, Keys
 
 T = TypeVar("T")
 
@@ -51,6 +50,7 @@ def create(
     """Print a new key. It cannot be shown again."""
     rights = Rights(**{name: value or None for name, value in limits.items()})
     secret, key = _in_store(config, store, lambda table: table.create(name, tenant, rights))
+    _wait_for_servers()
     click.echo(f"The key '{key.name}' belongs to the tenant '{key.tenant}'.", err=True)
     click.echo(secret)
 
@@ -84,10 +84,11 @@ def list_keys(as_json: bool, store: str | None, config: Path | None) -> None:
 def revoke(name: str, store: str | None, config: Path | None) -> None:
     """End a key, on running servers too. Its tenant's data stays."""
     _in_store(config, store, lambda table: table.revoke(name))
+    _wait_for_servers()
     click.echo(f"The key '{name}' is revoked.", err=True)
 
 
-def _in_store(config: Path | None, store: str | None, work: Callable[["Keys"], Awaitable[T]]) -> T:
+def _in_store(config: Path | None, store: str | None, work: Callable[[Keys], Awaitable[T]]) -> T:
     from callwright.store.opening import open_store
 
     async def main() -> T:
@@ -98,6 +99,11 @@ def _in_store(config: Path | None, store: str | None, work: Callable[["Keys"], A
         return asyncio.run(main())
     except ApiError:
         raise SetupError("The store failed, for the reason above.") from None
+
+
+def _wait_for_servers() -> None:
+    """So that a revocation, or the lock that a first key brings, holds when the command ends."""
+    time.sleep(COPY_SECONDS)
 
 
 def _date(seconds: int) -> str:

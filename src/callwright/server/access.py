@@ -32,7 +32,7 @@ class Access:
             )
 
     async def check_store(self) -> None:
-        """Raises if the store, which holds the keys, has not answered in the last second."""
+        """Raises if the store, which holds the keys, has not answered just now."""
         await self._credentials.are_required()
 
     async def grant_of(self, request: web.BaseRequest) -> Grant:

@@ -14,6 +14,7 @@ from callwright.grant import KEYLESS, Rights
 from callwright.store.database import Database, Row
 
 KEY_PREFIX = "cw_"
+COPY_SECONDS = 0.25  # How long a server trusts its copy of the keys.
 
 
 class Key(Struct):
