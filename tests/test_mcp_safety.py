@@ -204,6 +204,8 @@ def test_the_operator_may_ask_for_content_except_of_unstored_responses(audited, 
     [
         ('{"mcpServers": {"a": {"args": []}}}', "the server 'a'"),
         ('{"mcpServers": {"a": {"command": "${NOT_SET_ANYWHERE}"}}}', "NOT_SET_ANYWHERE"),
+        ('{"mcpServers": {"a": {"command": "${NOT_SET_ANYWHERE:-}"}}}', "needs a `command`"),
+        ('{"mcpServers": {"a": {"url": "http://localhost:port"}}}', "https `url`"),
         ('{"a": {"command": "x"}}', "no key `mcpServers`"),
         ('{"mcpServers": {},}', "trailing comma"),
     ],

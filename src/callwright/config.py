@@ -55,8 +55,12 @@ class McpServerConfig(Struct, kw_only=True):
     disabled: bool = False
 
     def __post_init__(self) -> None:
-        if (self.command is None) == (self.url is None):
+        if bool(self.command) == bool(self.url):
             raise ValueError("An MCP server needs either a `command` or a `url`")
+
+
+class McpServerSection(McpServerConfig, forbid_unknown_fields=True):
+    """The same in our own file, where an unknown key is a mistake."""
 
 
 class McpRule(Section):
@@ -69,7 +73,7 @@ class McpRule(Section):
 
 class McpConfig(Section):
     servers_file: str | None = None
-    servers: dict[str, McpServerConfig] = field(default_factory=dict)
+    servers: dict[str, McpServerSection] = field(default_factory=dict)
     rules: list[McpRule] = field(default_factory=list)
     timeout_seconds: Seconds = 60
     concurrent_calls: Positive = 8
@@ -186,7 +190,7 @@ def config_from(settings: dict[str, Any]) -> Config:
     for place, table, kind in (
         ("upstreams", settings.get("upstreams"), NamedUpstreamConfig),
         ("models", settings.get("models"), ModelConfig),
-        ("mcp.servers", isinstance(mcp, dict) and mcp.get("servers"), McpServerConfig),
+        ("mcp.servers", isinstance(mcp, dict) and mcp.get("servers"), McpServerSection),
     ):
         for name, entry in table.items() if isinstance(table, dict) else ():
             _convert(entry, kind, f"{place}.{name}")
@@ -224,14 +228,22 @@ def require_private_channel(url: str) -> None:
         raise ValueError(f"The issuer's keys must come from an https URL, not from '{url}'")
 
 
+def is_web_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def _check_url(url: str, key_variable: str) -> None:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    if not is_web_url(url):
         raise ValueError("The upstream must be a URL such as http://localhost:8000/v1")
+    parts = urlsplit(url)
     if parts.username or parts.password:
         raise ValueError(
             f"Put the upstream's key in {key_variable or 'a variable'}, not in its URL"

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from callwright.config import McpConfig, McpServerConfig
+from callwright.config import McpConfig, McpServerConfig, is_web_url
 from callwright.errors import SetupError
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -49,10 +49,13 @@ def _expanded(name: str, server: McpServerConfig) -> McpServerConfig:
     def expand(text: str) -> str:
         return _VARIABLE.sub(lookup, text)
 
+    command, url = expand(server.command or "").strip(), expand(server.url or "")
+    if not (command or is_web_url(url)):
+        raise SetupError(f"The MCP server '{name}' needs a `command`, or an http or https `url`.")
     return replace(
         server,
-        command=server.command and expand(server.command),
-        url=server.url and expand(server.url),
+        command=command or None,
+        url=url or None,
         args=[expand(argument) for argument in server.args],
         env={key: expand(str(value)) for key, value in server.env.items()},
         headers={key: expand(value) for key, value in server.headers.items()},

@@ -93,6 +93,9 @@ def _check(config: Config, upstreams: dict[str | None, UpstreamConfig]) -> None:
     for name, model in config.models.items():
         if model.upstream not in upstreams:
             raise invalid(f"models.{name}.upstream", f"it must be among {list(config.upstreams)}")
+        upstream = upstreams[model.upstream]
+        if model.model and not upstream.url and model.model != upstream.model:
+            raise invalid(f"models.{name}.model", "an upstream without a `url` has only its own")
         for fallback in model.fallbacks:
             if fallback not in config.models:
                 raise invalid(f"models.{name}.fallbacks", f"there is no [models.{fallback}]")
