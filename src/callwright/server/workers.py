@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import signal
 import socket
-import sys
 import tempfile
 import threading
 import time
@@ -79,8 +78,7 @@ def _fill(workers: list[BaseProcess], config: Config, listener: socket.socket) -
 
 
 def _work(config: Config, listener: socket.socket, reporter: Connection) -> None:
-    if sys.platform != "win32":
-        os.setpgrp()  # Ctrl-C reaches the parent alone, which then drains the workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Until it serves, the parent acts on Ctrl-C.
     log_as_json(config.log_level)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
