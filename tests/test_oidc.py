@@ -83,6 +83,10 @@ def test_only_a_token_that_is_right_in_every_way_is_taken(bearer, issuer):
             client(token).ask()
 
 
+def test_a_token_may_be_long(bearer, issuer):
+    assert bearer()(issuer.token(groups=["0" * 36] * 200)).ask().text == "Hi"
+
+
 def test_the_tenant_comes_from_a_claim(bearer, issuer, store):
     client = bearer(tenant_claim="tid")
     owner = client(issuer.token(tid="acme"))

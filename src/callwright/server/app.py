@@ -30,6 +30,7 @@ async def serving(config: Config, listener: socket.socket | None = None) -> Asyn
             application(runs, access),
             handler_cancellation=True,  # A client that hangs up stops its upstream request.
             access_log=None,
+            max_field_size=32 * 1024,  # An OIDC token that lists its user's groups is long.
             shutdown_timeout=config.drain_seconds + 1,  # For those cut off to say so.
         )
         await runner.setup()
