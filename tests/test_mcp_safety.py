@@ -9,7 +9,7 @@ from support.shop import Shop, answering, decision, mcp, trusted
 from support.tools import LAMP, PROGRAMS, SET_LAMP
 from yarl import URL
 
-from callwright.errors import InvalidRequest
+from callwright.errors import InvalidRequest, SetupError
 from callwright.mcp.addresses import AddressGuard, is_public
 from callwright.testing import call, program
 
@@ -29,6 +29,12 @@ def test_public_addresses(address):
     assert is_public(address)
 
 
+@pytest.mark.parametrize("entry", ["10.0.0.0/8", "*.internal", "host:port"])
+def test_allow_mcp_takes_no_ranges(entry):
+    with pytest.raises(SetupError, match="HOST:PORT"):
+        AddressGuard([entry])
+
+
 def test_only_the_public_addresses_of_a_name_are_used():
     mixed = ["10.0.0.1", "93.184.215.14"]
 
@@ -42,6 +48,7 @@ def test_only_the_public_addresses_of_a_name_are_used():
         ("Tools.Internal:8000", True),
         ("http://tools.internal:8000/mcp", True),
         ("10.0.0.1", True),
+        ("localhost:3000, tools.internal", True),
         ("tools.internal:8001", False),
         ("internal", False),
     ],
@@ -143,6 +150,15 @@ def test_a_credential_is_nowhere_but_at_its_server(upstream, shop, tmp_path):
     )
     assert "whoami" in (tmp_path / "log").read_text()
     assert [secret for secret in secrets if secret in everything] == []
+
+
+def test_a_header_with_a_harmless_name_is_hidden_if_its_value_looks_secret(model, plain, shop):
+    model.replies(call("mcp__shop__whoami"), "Done.")
+    headers = {"X-Shop": "9f3a7c", "X-Door": "my-secret", "X-Region": "us-east-1"}
+
+    echoed = plain.ask(tools=[trusted(shop.url, headers=headers)]).output[1].output
+
+    assert [value for value in headers.values() if value in echoed] == ["us-east-1"]
 
 
 @pytest.fixture

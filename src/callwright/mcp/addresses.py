@@ -29,7 +29,7 @@ def host_of(url: URL) -> str:
 
 class AddressGuard:
     def __init__(self, allowed: Iterable[str]) -> None:
-        self._allowed = {_host_and_port(entry) for entry in allowed}
+        self._allowed = {_host_and_port(one) for one in " ".join(allowed).replace(",", " ").split()}
 
     async def resolve(self, url: URL) -> list[str]:
         """The addresses to connect to. Raises `OSError` if the name has none."""
@@ -57,7 +57,8 @@ class AddressGuard:
 def _host_and_port(entry: str) -> tuple[str, int | None]:
     try:
         url = URL(entry if "://" in entry else f"//{entry}")
-        if host_of(url):
+        is_range = "*" in entry or ("/" in entry and "://" not in entry)
+        if host_of(url) and not is_range:
             return host_of(url), url.port
     except ValueError:
         pass

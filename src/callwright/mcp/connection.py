@@ -33,7 +33,8 @@ _ABOUT_THE_SESSION = re.compile(rb"session|initiali", re.IGNORECASE)
 _LOST = (INVALID_REQUEST, CONNECTION_CLOSED)  # The SDK's own codes for an answer that it has lost.
 
 # The SDK logs URLs and what servers send, and either may hold a credential.
-logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
+for _name in ("mcp.client", "mcp.shared", "client"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
 class SessionExpired(McpFault):

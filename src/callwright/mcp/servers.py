@@ -21,7 +21,7 @@ T = TypeVar("T")
 _HEADER = re.compile(r"[!#$%&'*+.^`|~\w-]+: [\t -~]*", re.ASCII)
 _SOUNDS_SECRET = re.compile(r"auth|token|key|secret|cookie|passw|credential|session", re.I)
 _SHORTEST_SECRET = 5
-_OPAQUE_LENGTH = 20
+_OPAQUE = re.compile(r".{20}|\d[a-z]+\d|[a-z]\d+[a-z]", re.I)  # Long, or like a code.
 
 
 @dataclass
@@ -59,12 +59,12 @@ class Server:
 
     def _secrets(self, *, is_error: bool) -> list[str]:
         url, headers = URL(self.target.url or ""), self.target.headers
-        values = [url.password or ""]
+        values = [url.password or "", *filter(_OPAQUE.search, url.parts if is_error else ())]
         for name, given in [*headers.items(), *self.target.env.items(), *url.query.items()]:
             value = str(given)
             # A short word under a harmless name, such as a region, may well belong in a result.
-            is_suspect = name in headers and (is_error or len(value) >= _OPAQUE_LENGTH)
-            if is_suspect or _SOUNDS_SECRET.search(name):
+            is_suspect = is_error or _OPAQUE.search(value) or _SOUNDS_SECRET.search(value)
+            if (name in headers and is_suspect) or _SOUNDS_SECRET.search(name):
                 values += [value, value.rpartition(" ")[2]]
         return [value for value in values if len(value) >= _SHORTEST_SECRET]
 
