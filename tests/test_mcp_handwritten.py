@@ -1,5 +1,6 @@
 """MCP servers that were written without an SDK, and keep to the protocol only roughly."""
 
+import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
@@ -29,6 +30,7 @@ class Handwritten:
                 result = {"tools": TOOLS}
             case "tools/call":
                 result = self.answers.pop(0)
+                await asyncio.sleep(asked["params"]["arguments"].get("seconds", 0))
             case _:
                 result = web.Response(status=400 if "id" in asked else 202)
         if isinstance(result, web.Response):
@@ -82,3 +84,15 @@ def test_a_call_is_sent_again_only_if_its_session_was_unknown(ship):
     assert ship(web.Response(status=404), done).output == "shipped"
     assert ship(web.Response(status=400, text="No valid session ID"), done).output == "shipped"
     assert ship(web.Response(status=400, text="No such order"), done).error.code == 400
+
+
+def test_a_forgotten_session_fails_none_of_the_calls_under_way(start):
+    model, client = start(allow_mcp=["127.0.0.1"])
+    model.replies([call("mcp__shop__ship"), call("mcp__shop__ship", seconds=0.5)], "Done.")
+    server = Handwritten()
+    server.answers = [web.Response(status=404) for _ in "ab"] + [{"content": "shipped"}] * 2
+
+    with in_thread(server.serving()) as url:
+        calls = client.ask(tools=[trusted(url)]).of_type("mcp_call")
+
+    assert [one.output for one in calls] == ["shipped", "shipped"]

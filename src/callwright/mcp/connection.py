@@ -50,11 +50,13 @@ class Connection:
         self._opened = asyncio.Event()
         self._state: Client | McpFault = McpFault.lost("the connection was closed")
         self._ended = asyncio.Event()
+        self._is_forgotten = False
         self.task = asyncio.create_task(self._hold())
 
     @property
     def is_usable(self) -> bool:
-        return not self.task.done() and not (self._opened.is_set() and self._ended.is_set())
+        has_ended = self.task.done() or (self._opened.is_set() and self._ended.is_set())
+        return not (has_ended or self._is_forgotten)
 
     async def opened(self) -> Client:
         await self._opened.wait()
@@ -72,7 +74,7 @@ class Connection:
         except Exception as fault:
             explained = self._explain(fault, seen)
             if explained.status and _has_forgotten_session(seen[-1]):
-                self.close()
+                self._is_forgotten = True
                 raise SessionExpired(explained.code, explained.problem, explained.status) from None
             raise explained from None
 

@@ -105,10 +105,14 @@ class McpPool:
             entry.users -= 1
             if not entry.users and self._entries.get(key) is entry:
                 entry.expiry = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._drop, key)
+            elif not entry.users:
+                entry.connection.close()
 
     def _drop(self, key: bytes) -> None:
+        """A connection that is in use stays open until its requests have their answers."""
         if entry := self._entries.pop(key, None):
-            entry.connection.close()
+            if not entry.users:
+                entry.connection.close()
             if entry.expiry:
                 entry.expiry.cancel()
 
