@@ -55,7 +55,7 @@ class _Reply:
     calls: list[Call]
 
     def said(self, channel: str) -> str:
-        return "".join(piece.text for piece in self.texts if piece.channel == channel)
+        return "".join([piece.text for piece in self.texts if piece.channel == channel])
 
 
 class _Rejected(Exception):

@@ -95,6 +95,7 @@ class EventWriter:
         self._pieces: list[str] = []
         self._logprobs: list[Any] = []
         self._place: dict[str, Any] = {}
+        self._delta: dict[str, Any] = {}  # The open part's event, which each delta fills in anew.
         if response.background:
             queued = replace(response, status="queued")
             self._emit("response.created", response=queued)
@@ -113,15 +114,16 @@ class EventWriter:
         """Says that work goes on. An event, since clients time out on events, not on bytes."""
         self._emit("response.in_progress", response=self.response)
 
-    def write(self, channel: Channel, text: str, logprobs: Sequence[Any] | None = None) -> None:
+    def write(self, channel: Channel, text: str, logprobs: Sequence[Any] = ()) -> None:
         """Appends to the open part of a message or of reasoning, opening one as needed."""
         if channel != self._channel:
             self._open_part(channel)
         self._pieces.append(text)
-        self._logprobs += logprobs or ()
-        extra = {"logprobs": logprobs or ()} if channel == "output_text" else {}
-        events = self._shapes[channel].text_events
-        self._emit(f"response.{events}.delta", delta=text, **self._place, **extra)
+        self._delta["delta"] = text
+        if channel == "output_text":
+            self._logprobs += logprobs
+            self._delta["logprobs"] = logprobs
+        self._send(self._delta)
 
     def add(self, item: Item) -> None:
         """Adds an item that is already whole."""
@@ -198,6 +200,7 @@ class EventWriter:
         self._channel, shape = channel, self._shapes[channel]
         self._place[f"{shape.listed_in}_index"] = len(self._parts)
         self._emit(f"response.{shape.part_events}.added", part=shape.build(""), **self._place)
+        self._delta = {"type": f"response.{shape.text_events}.delta", **self._place}
 
     def _close_part(self) -> None:
         assert self._channel
@@ -221,9 +224,12 @@ class EventWriter:
         self._on_done(item)
 
     def _emit(self, kind: str, **fields: Any) -> None:
+        self._send({"type": kind, **fields})
+
+    def _send(self, event: dict[str, Any]) -> None:
         if self._streaming:
-            event = {"type": kind, "sequence_number": self.sequence, **fields}
-            self.events.append((kind, _encode(event)))
+            event["sequence_number"] = self.sequence
+            self.events.append((event["type"], _encode(event)))
             self.sequence += 1
 
 
