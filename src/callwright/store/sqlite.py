@@ -54,16 +54,18 @@ class SqliteDatabase:
         return await self._writes.submit(condition, statements)
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._reads.stop)
-        await asyncio.to_thread(self._writes.stop)
+        await self._reads.stop()
+        await self._writes.stop()
 
 
 class _Lane:
-    """A thread with a connection of its own, which takes all waiting jobs at once."""
+    """A thread with a connection of its own. It is handed jobs in batches, one at a time."""
 
     def __init__(self, connection: sqlite3.Connection, work: Work) -> None:
         self._loop = asyncio.get_running_loop()
-        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+        self._waiting: list[Job] = []
+        self._is_busy = False
+        self._batches: SimpleQueue[list[Job] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._serve, args=(connection, work), daemon=True)
         self._thread.start()
 
@@ -71,20 +73,33 @@ class _Lane:
         self, condition: Statement | None, statements: Sequence[Statement]
     ) -> asyncio.Future[list[Row] | None]:
         future = self._loop.create_future()
-        self._jobs.put(Job(condition, statements, future))
+        self._waiting.append(Job(condition, statements, future))
+        self._plan()
         return future
 
-    def stop(self) -> None:
-        self._jobs.put(None)
-        self._thread.join()
+    async def stop(self) -> None:
+        self._hand_over()
+        self._batches.put(None)
+        await asyncio.to_thread(self._thread.join)
+
+    def _plan(self) -> None:
+        if self._waiting and not self._is_busy:
+            self._is_busy = True
+            self._loop.call_soon(self._hand_over)  # Others that are ready now join the batch.
+
+    def _hand_over(self) -> None:
+        jobs, self._waiting = self._waiting, []
+        self._batches.put(jobs)
+
+    def _take_back(self, jobs: list[Job], results: list[Result]) -> None:
+        self._is_busy = False
+        _settle(jobs, results)
+        self._plan()
 
     def _serve(self, connection: sqlite3.Connection, work: Work) -> None:
-        taken: list[Job | None] = []
-        while None not in taken:
-            taken = [self._jobs.get()]
-            taken += [self._jobs.get() for _ in range(self._jobs.qsize())]
-            if jobs := [job for job in taken if job]:
-                self._loop.call_soon_threadsafe(_settle, jobs, work(connection, jobs))
+        while (jobs := self._batches.get()) is not None:
+            results = work(connection, jobs) if jobs else []
+            self._loop.call_soon_threadsafe(self._take_back, jobs, results)
         connection.close()
 
 
