@@ -1,5 +1,6 @@
 """What only a PostgreSQL store does: its restarts, its format, and the move to it."""
 
+import asyncio
 import random
 
 import openai
@@ -11,6 +12,7 @@ from support.keys import holder
 from support.processes import eventually, run
 from support.tools import PROGRAMS, SET_LAMP, for_programs, output, user
 
+from callwright.store.opening import open_store
 from callwright.testing import program
 
 
@@ -83,3 +85,16 @@ def test_the_longest_item_id_fits_the_index(start, cluster):
     assert client.sdk.conversations.create(items=[message | {"id": longest}]).id
     with pytest.raises(openai.BadRequestError, match="2048 bytes"):
         client.sdk.conversations.create(items=[message | {"id": longest + "0"}])
+
+
+def test_a_cancelled_write_comes_before_the_next(cluster):
+    async def main(url):
+        async with open_store(url) as store:
+            slowly = [("SELECT pg_sleep(0.2)", ()), store.leases.taking("tenant", "resp_1", None)]
+            taking = asyncio.create_task(store.database.write(*slowly))
+            await asyncio.sleep(0)
+            taking.cancel()
+            await asyncio.wait([taking])
+            return await store.database.write(store.leases.releasing("resp_1"))
+
+    assert asyncio.run(main(cluster.new_database())) == [(1,)]

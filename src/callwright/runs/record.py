@@ -56,15 +56,11 @@ class Record:
             await self._commit(self._store.leases.holding(self._response.id), progress)
 
     async def save(self) -> None:
-        """Goes on even if the client hangs up meanwhile."""
-        self._context.timeline.end()
-        if self.has_lease:
-            await asyncio.shield(self._save_and_release())
-        else:
-            await self._store.database.write(self._saving())
-
-    async def _save_and_release(self) -> None:
         response, store = self._response, self._store
+        self._context.timeline.end()
+        if not self.has_lease:
+            await store.database.write(self._saving())
+            return
         statements = [self._saving()]
         # A conversation that forgot a tool's effect would have the model ask for it again.
         counts = response.status in ("completed", "incomplete") or self._context.has_run_tools
@@ -79,10 +75,8 @@ class Record:
         """Frees the conversation. A background response's lease must run out, to get it an end."""
         self._keeper.drop(self._response.id)
         if not (self._response.background and self._context.has_begun):
-            releasing = self._store.leases.releasing(self._response.id)
             with suppress(ApiError):
-                async with self._lock:  # A commit that is under way still needs the lease.
-                    await self._store.database.write(releasing)
+                await self._store.database.write(self._store.leases.releasing(self._response.id))
 
     async def _commit(self, lease: Statement, statements: list[Statement]) -> None:
         writer, response = self._context.writer, self._response

@@ -21,7 +21,10 @@ def placeholders(values: Sized) -> str:
 
 
 class Database(Protocol):
-    """Values stand in a query as `?`. A write goes on even if its caller stops waiting."""
+    """Values stand in a query as `?`.
+
+    A write goes on even if its caller is cancelled, and comes before that caller's next.
+    """
 
     async def read(self, query: str, *values: object) -> list[Row]: ...
 

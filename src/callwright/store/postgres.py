@@ -50,16 +50,27 @@ class PostgresDatabase:
         return await self._run(None, [(query, values)]) or []
 
     async def write(self, *statements: Statement) -> list[Row]:
-        return await asyncio.shield(self._run(None, statements)) or []
+        return await self._commit(None, statements) or []
 
     async def write_if(self, condition: Statement, *statements: Statement) -> list[Row] | None:
-        return await asyncio.shield(self._run(condition, statements))
+        return await self._commit(condition, statements)
 
     async def close(self) -> None:
         try:
             await asyncio.wait_for(self._pool.close(), _WAIT_SECONDS)
         except FAULTS:
             self._pool.terminate()
+
+    async def _commit(
+        self, condition: Statement | None, statements: Sequence[Statement]
+    ) -> list[Row] | None:
+        task = asyncio.create_task(self._run(condition, statements))
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            # Or the caller's cleaning up could overtake this write, on another connection.
+            await asyncio.shield(asyncio.gather(task, return_exceptions=True))
+            raise
 
     async def _run(
         self, condition: Statement | None, statements: Sequence[Statement]
