@@ -77,7 +77,7 @@ def test_a_program_over_three_responses_is_one_story(visit, model, plain, keeps_
     expect(page.locator(".calls .body")).to_contain_text('"order": 7123')
 
     page.get_by_text(responses[0].id).click()
-    expect(page.locator(".calls")).to_contain_text("no result yet")
+    expect(page.locator(".calls", has_text="no result yet")).to_be_visible()
     page.get_by_text("A later response").click()
     expect(page.locator(".response a")).to_have_count(2)
 
