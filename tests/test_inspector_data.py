@@ -58,3 +58,14 @@ def test_a_background_response(get, model, plain):
     queued = plain.ask(background=True)
 
     eventually(lambda: kinds(get(f"/{queued.id}")[1]) == "said response turn said")
+
+
+def test_a_question_is_shown_for_later_responses_until_its_own_is_deleted(get, model, plain):
+    first, *_ = scenes.late_orders(model, plain)
+
+    def questions():
+        return [one["question"] for one in get("?limit=2")[1]["responses"]]
+
+    assert questions() == ["Which orders of customer c_204 are late?"] * 2
+    plain.sdk.responses.delete(first.id)
+    assert questions() == ["", ""]

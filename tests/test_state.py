@@ -95,12 +95,11 @@ def test_each_text_is_stored_once_and_only_when_asked(start, tmp_path):
     unstored = client.ask("a-secret-text", store=False)
     previous = client.ask("a-stored-text")
     for _ in range(5):
-        previous = client.ask(previous_response_id=previous.id)
+        previous = client.ask([], previous_response_id=previous.id)
 
     with closing(sqlite3.connect(tmp_path / "store.db")) as database:
-        assert (
-            str(database.execute("SELECT * FROM responses").fetchall()).count("a-stored-text") == 1
-        )
+        rows = database.execute("SELECT * FROM responses").fetchall()
+    assert sum("a-stored-text" in str(row) for row in rows) == 1
     for file in tmp_path.iterdir():
         assert b"a-secret-text" not in file.read_bytes()
         assert file.stat().st_mode & 0o077 == 0

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct, field
 
 from callwright.errors import excerpt
-from callwright.protocol.items import Message, text_of
+from callwright.protocol.ids import response_id_in
+from callwright.protocol.items import Item, Message, text_of
 from callwright.protocol.writer import EventWriter
 
 Approval = Literal["not_required", "requested", "approved", "denied"]
@@ -47,14 +49,19 @@ class Timeline(Span):
     program_seconds: dict[str, float] = {}  # In the sandbox, by the program's call id.
     # So that a list of responses can be read without their items:
     question: str = ""
+    asked_in: str | None = None  # The response that has the question, if this one has not.
     follows: str | None = None  # The response that this one continues.
 
-    def describe(self, history: Sequence[object], follows: str | None) -> None:
-        self.follows = follows
-        for item in reversed(history):
+    def describe(self, earlier: Sequence[Item], inputs: Sequence[Item]) -> None:
+        """An earlier response's question is not copied, or it would outlast that one's deletion."""
+        writer = None
+        for back, item in enumerate(chain(reversed(inputs), reversed(earlier))):
             if isinstance(item, Message) and item.role == "user":
-                self.question = excerpt(text_of(item.content), 200)
+                self.asked_in = writer
+                self.question = "" if writer else excerpt(text_of(item.content), 200)
                 return
+            if back >= len(inputs):
+                writer = response_id_in(item.id or "") or writer
 
     @contextmanager
     def program(self, call_id: str) -> Iterator[None]:

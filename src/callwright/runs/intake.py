@@ -55,11 +55,11 @@ class Runs:
             inputs.pop()  # It is a request, and no part of the history.
             job = job or compaction.compact
         if unstored and request.previous_response_id in unstored:
-            origin, given = Origin(), unstored[request.previous_response_id] + inputs
-            inputs = given
+            origin, inputs = Origin(), unstored[request.previous_response_id] + inputs
+            earlier: list[Item] = []
         else:
             origin, earlier = await self._earlier(request, tenant)
-            given = earlier + inputs
+        given = earlier + inputs
         transcript = Transcript(given)
         if not (transcript.visible or request.instructions or job is prepare_only):
             raise missing_parameter("input")
@@ -80,6 +80,7 @@ class Runs:
             services, request, tenant, seal, route, declared, servers, schema, transcript, writer
         )
         check(context)
+        context.timeline.describe(earlier, inputs)
         record = Record(context, origin, inputs, self._keeper) if response.store else None
         return Run(context, grant, job or respond, given, record)
 

@@ -29,8 +29,7 @@ class Record:
         self._items_saved = 0
         self.has_lease = False
         writers = (response_id_in(item.id) for item in reversed(inputs) if item.id)
-        follows = origin.previous_id or next(filter(None, writers), None)
-        context.timeline.describe(context.transcript.visible, follows)
+        context.timeline.follows = origin.previous_id or next(filter(None, writers), None)
 
     async def open(self) -> None:
         response, store, conversation_id = self._response, self._store, self._origin.conversation_id

@@ -1,6 +1,6 @@
 """Stored responses as the inspector reads them: newest first, and with their timelines."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -47,7 +47,9 @@ async def newest(database: Database, tenant: str, before: str | None, limit: int
         WHERE tenant = ? AND id < ? ORDER BY id DESC LIMIT ?
     """
     rows = await database.read(query, tenant, before or _AFTER_EVERY_ID, limit)
-    return [Timed(id, status, _TIMELINE.decode(timeline)) for id, status, timeline in rows]
+    found = [Timed(id, status, _TIMELINE.decode(timeline)) for id, status, timeline in rows]
+    await _add_questions(database, tenant, found)
+    return found
 
 
 async def among(database: Database, tenant: str, response_ids: Collection[str]) -> list[Stored]:
@@ -56,7 +58,7 @@ async def among(database: Database, tenant: str, response_ids: Collection[str]) 
         SELECT id, status, timeline, envelope, output FROM responses
         WHERE tenant = ? AND id IN ({placeholders(response_ids)})
     """
-    return [
+    found = [
         Stored(
             id,
             status,
@@ -68,3 +70,16 @@ async def among(database: Database, tenant: str, response_ids: Collection[str]) 
             query, tenant, *response_ids
         )
     ]
+    await _add_questions(database, tenant, found)
+    return found
+
+
+async def _add_questions(database: Database, tenant: str, found: Sequence[Timed]) -> None:
+    if ids := {one.timeline.asked_in for one in found} - {None}:
+        query = f"""
+            SELECT id, timeline FROM responses WHERE tenant = ? AND id IN ({placeholders(ids)})
+        """
+        rows = await database.read(query, tenant, *ids)
+        questions = {id: _TIMELINE.decode(timeline).question for id, timeline in rows}
+        for timeline in (one.timeline for one in found):
+            timeline.question = questions.get(timeline.asked_in, timeline.question)
