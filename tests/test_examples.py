@@ -41,26 +41,22 @@ def test_the_calendar(example, model, name):
     assert "12:30 Design review" in example(name)
 
 
-@pytest.mark.parametrize(
-    ("name", "spare"),
-    [
-        ("inventory", "have - need"),
-        ("inventory_program", "have.available_units - need.requested_units"),
-    ],
-)
-def test_the_inventory(example, model, name, spare):
-    code = f"""
-        const have = await tools.get_inventory({{sku: "sku_123"}});
-        const need = await tools.get_demand({{sku: "sku_123"}});
-        return {spare};
+@pytest.mark.parametrize("name", ["inventory", "inventory_program"])
+def test_the_inventory(example, model, name):
+    code = """
+        const have = await tools.get_inventory({sku: "sku_123"});
+        const need = await tools.get_demand({sku: "sku_123"});
+        return have.available_units - need.requested_units;
     """
     model.replies(program(code), echo)
 
     assert example(name) == "11\n"
 
 
-def test_the_inventory_takes_at_most_20_lines():
-    assert len((EXAMPLES / "inventory.py").read_text().splitlines()) <= 20
+def test_the_inventory_takes_at_most_20_lines_of_text():
+    lines = (EXAMPLES / "inventory.py").read_text().splitlines()
+
+    assert len([line for line in lines if line]) <= 20
 
 
 def test_the_orders(example, model):

@@ -26,6 +26,7 @@ def execute(source, path, server, *, upstream_url, mcp_url=None, arguments=()):
         patch.setenv("OPENAI_BASE_URL", server.base_url)
         patch.setenv("OPENAI_API_KEY", "unused")
         patch.setenv("CALLWRIGHT_UPSTREAM", upstream_url)
+        patch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")  # Or it reports to OpenAI.
         patch.setattr(sys, "argv", [str(path), *map(str, arguments)])
         patch.setitem(sys.modules, "__main__", module)
         exec(compile(_URL.sub(redirect, source), path, "exec"), vars(module))

@@ -72,7 +72,7 @@ const DRAW = {
       "Model turn",
       [`${number(input_tokens)} in`, `${number(output_tokens)} out`, duration(seconds)],
       reasks.map((fault) =>
-        el("div.correction", badge("Asked again", "warn"), el("div.prose", fault)),
+        el("div.correction", badge("Rejected try", "warn"), el("div.prose", fault)),
       ),
       repairs.map(([tool, before, after]) =>
         el(
