@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from callwright.telemetry.traces import Traces
 
 log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())  # In an application, it would print the bare word "response".
 
 _EXPORTER_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
