@@ -192,6 +192,7 @@ def _step(
         format=format,
         sampling=turn.sampling,
         stream=turn.stream,
+        cache_salt=turn.cache_salt,
         budget=turn.budget,
     )
 
