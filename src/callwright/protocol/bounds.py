@@ -10,7 +10,6 @@ _SLICE_BYTES = 1 << 18
 _UP, _DOWN = b"\x01", b"\xff"  # As signed bytes, the steps that brackets make in depth.
 _STEPS = bytes.maketrans(b"[{]}", _UP * 2 + _DOWN * 2)
 _PLAIN = bytes(set(range(256)) - set(b'[{]}",'))
-_NEVER_MATTERS = _PLAIN.translate(None, b"\\/bfnrtu")  # Escapes decide which quotes count.
 
 
 def check_bounds(json: bytes, max_depth: int, max_values: int) -> None:
@@ -34,9 +33,9 @@ def _structure_of(json: bytes) -> Iterator[bytes]:
     """The brackets, as steps, and the commas that stand outside strings, slice by slice."""
     in_string, open_escape = 0, b""
     for start in range(0, len(json), _SLICE_BYTES):
-        # Each pass takes longer for a byte than the one before, and so is left fewer.
-        text = open_escape + json[start : start + _SLICE_BYTES].translate(None, _NEVER_MATTERS)
-        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+        text = open_escape + json[start : start + _SLICE_BYTES]
+        if b"\\" in text:  # Blanks of the same length, which takes half the time of cutting.
+            text = text.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
         open_escape = b"\\" * text.endswith(b"\\")
         pieces = text.translate(_STEPS, _PLAIN).replace(b'""', b"").split(b'"')
         yield b"".join(pieces[in_string::2])

@@ -52,10 +52,12 @@ def _check(item: Item | ItemReference, at: str, *, may_trigger: bool) -> None:
         message = f"An item's id may have {_MAX_ID_BYTES} bytes."
         raise InvalidRequest(message, param=f"{at}.id", code="string_above_max_length")
     match item:
-        case Message(content=list(parts)):
-            _check_parts(parts, f"{at}.content", role=item.role)
-        case FunctionCallOutput(output=list(parts)) | CustomToolCallOutput(output=list(parts)):
-            _check_parts(parts, f"{at}.output", role="tool")
+        case Message():
+            if not isinstance(item.content, str):
+                _check_parts(item.content, f"{at}.content", role=item.role)
+        case FunctionCallOutput() | CustomToolCallOutput():
+            if not isinstance(item.output, str):
+                _check_parts(item.output, f"{at}.output", role="tool")
         case AdditionalTools() | ToolSearchOutput():
             _refuse_credentials(item.tools, f"{at}.tools")
         case ConfigurationUpdate() if item.text or item.tools or item.reasoning.keys() - {"effort"}:

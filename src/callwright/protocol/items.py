@@ -64,11 +64,12 @@ Content = str | list[Part]
 def text_of(content: Content) -> str:
     if isinstance(content, str):
         return content
-    return "\n".join(
+    texts = [
         part.refusal if isinstance(part, Refusal) else part.text
         for part in content
         if not isinstance(part, InputImage)
-    )
+    ]
+    return "\n".join(texts)
 
 
 def parts_of(content: Content) -> list[Part]:

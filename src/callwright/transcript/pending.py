@@ -33,6 +33,7 @@ from callwright.protocol.items import (
 from callwright.transcript.functions import as_call, as_output, denial, marked_if_failed, mcp_output
 
 Visible = Message | Reasoning | Compaction | FunctionCall | FunctionCallOutput
+_Said = Message | Reasoning
 ToolNews = McpListTools | ToolSearchOutput | AdditionalTools
 
 
@@ -93,12 +94,13 @@ class Transcript:
             if item.id in self._item_ids:
                 raise _invalid(f"Duplicate item found with id {excerpt(item.id)}.")
             self._item_ids.add(item.id)
-        search_id = f"search_{len(self.tool_news)}"
-        if isinstance(item, Message | Reasoning):
+        if isinstance(item, _Said):
             self.visible.append(item)
             if self.new_denials and (isinstance(item, Reasoning) or item.role == "assistant"):
                 self.new_denials.clear()
-        elif isinstance(item, Compaction):
+            return
+        search_id = f"search_{len(self.tool_news)}"
+        if isinstance(item, Compaction):
             if self.unanswered or self.open_programs:
                 raise _invalid("A compaction item stands between a call and its output.")
             self.visible.append(item)
