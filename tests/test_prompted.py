@@ -19,26 +19,48 @@ def prompted(request, start):
     return start(metadata=NO_TOOLS, stream=request.param)
 
 
-def test_a_call_is_chosen_under_a_schema_and_then_answered_without_tools(prompted):
+def test_a_call_is_written_freely_and_then_answered_without_tools(prompted):
     model, client = prompted
-    model.replies(picks("set_lamp", **LAMP), picks("answer"), "The den is dim.")
+    tagged = f"<tool_call>{picks('set_lamp', **LAMP)}</tool_call>"
+    model.replies(tagged, picks("answer"), "The den is dim.")
 
     first = client.ask("Dim the den.", tools=TOOLS, instructions="Be brief.")
     second = client.ask(
         [output(first.made[0], "lamp ok")], tools=TOOLS, previous_response_id=first.id
     )
 
-    choose, _, answer = model.requests
+    choose, choose_again, answer = model.requests
     assert (first.kinds, first.calls) == (["function_call"], [("set_lamp", LAMP)])
     assert (second.text, second.usage.total_tokens) == ("The den is dim.", 30)
     assert "set_lamp" in choose.messages[0]["content"]
     assert "Be brief." in choose.messages[0]["content"]
-    assert "set_lamp" in str(choose.body["response_format"])
+    assert "response_format" not in choose.body
+    assert "set_lamp" in str(choose_again.body["response_format"])
     assert "lamp ok" in answer.last_message
     assert "save_note" not in str(answer.body)
     for asked in model.requests:
         assert "tools" not in asked.body
         assert {message["role"] for message in asked.messages} <= {"system", "user", "assistant"}
+
+
+@pytest.mark.parametrize("declined", ["No tool fits.", "<tool_call>[]</tool_call>", "[]"])
+def test_a_model_that_declines_to_call_is_asked_for_an_answer(prompted, declined):
+    model, client = prompted
+    model.replies(declined, "Shakespeare.")
+
+    answer = client.ask("Who wrote Hamlet?", tools=TOOLS)
+
+    assert (answer.kinds, answer.text) == (["message"], "Shakespeare.")
+    assert "set_lamp" not in str(model.requests[1].body)
+
+
+@pytest.mark.parametrize("bad", ['<tool_call>[{"nam', picks("set_lamp", room="den"), picks("dim")])
+def test_after_a_bad_call_the_model_is_held_to_a_schema(prompted, bad):
+    model, client = prompted
+    model.replies(bad, picks("set_lamp", **LAMP))
+
+    assert client.ask(tools=TOOLS).calls == [("set_lamp", LAMP)]
+    assert ["response_format" in asked.body for asked in model.requests] == [False, True]
 
 
 def test_a_model_that_repeats_its_call_answers_instead(prompted):

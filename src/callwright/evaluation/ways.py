@@ -20,7 +20,7 @@ from callwright.evaluation.cases import Case
 from callwright.evaluation.scoring import Call, Reply
 from callwright.server.app import serving
 from callwright.upstreams.chat.endpoint import Endpoint
-from callwright.upstreams.recovery.scanner import Scanner, Written, calls_written_in
+from callwright.upstreams.recovery import calls_made_in
 
 STRAIGHT, PROMPT, CALLWRIGHT = "straight", "prompt", "callwright"
 TOOLS_MARK = "{{ tools }}"
@@ -134,16 +134,8 @@ async def _with_prompt(client: AsyncOpenAI, model: str, settings: Settings, case
     system = settings.prompt.replace(TOOLS_MARK, json.dumps(_chat_tools(case)))
     messages = [{"role": "system", "content": system}, *msgspec.to_builtins(case.messages)]
     reply = await _chat(client, model, settings, messages, [])
-    reply.calls += _calls_in(reply.text)
+    reply.calls += [Call(one.name, one.arguments) for one in calls_made_in(reply.text)]
     return reply
-
-
-def _calls_in(text: str) -> list[Call]:
-    """In any of the forms that Callwright recovers, and whether or not the tool was offered."""
-    scanner = Scanner({call.name for call in calls_written_in(text)}, bare=True)
-    scanner.feed(text)
-    written = [piece for piece in scanner.finish(lambda _: True) if isinstance(piece, Written)]
-    return [Call(call.name, call.arguments) for piece in written for call in piece.calls]
 
 
 async def _chat(

@@ -4,6 +4,7 @@ What never changes comes first, so that the prompt cache holds. The examples are
 climbing on purpose: they teach the form, and resemble no application's tools.
 """
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -33,6 +34,23 @@ _FIXED_SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_sep
 PROGRAM_FUNCTION = Function(
     RUN_PROGRAM, "Write a program: for loops over many calls, or for calculations.", _NO_ARGUMENTS
 )
+
+# Tools as JSON and calls in tags, laid out as SmolLM2 and many other open models were trained.
+_CALL = """\
+You are an expert in calling functions. Given a question and some functions, make the one or more \
+function calls that the question needs.
+If none of the functions fits, or the question lacks a required parameter, point that out in one \
+sentence and refuse to answer.
+
+These are the available tools:
+<tools>{tools}</tools>
+
+Write the calls in exactly this format, with the correct parameter types and NO other text. If no \
+call is needed, leave the list empty: '[]'.
+<tool_call>[
+{{"name": "first_function", "arguments": {{"parameter": "value"}}}},
+... (further calls, if needed)
+]</tool_call>"""
 
 _CHOOSE = """\
 You choose the function calls that fulfil the user's request. Output only a JSON list of calls: \
@@ -109,6 +127,11 @@ def answer_function(options: Sequence[Function]) -> Function:
     while any(option.name == name for option in options):
         name += "_user"
     return _answer_function(name)
+
+
+def to_call(turn: Turn, options: Sequence[Function]) -> Turn:
+    rules = _CALL.format(tools=_as_json(tuple(options)))
+    return _step(turn, rules, (), _calls_as_text(turn.history), None)
 
 
 def to_choose(turn: Turn, options: Sequence[Function], answer: Function | None) -> Turn:
@@ -200,6 +223,16 @@ def _step(
 @lru_cache(maxsize=16)
 def _answer_function(name: str) -> Function:
     return Function(name, "Reply to the user in words.", _NO_ARGUMENTS)
+
+
+@lru_cache(maxsize=64)
+def _as_json(options: tuple[Function, ...]) -> str:
+    declared = (
+        {"name": one.name, "description": one.description, "parameters": one.parameters}
+        for one in options
+    )
+    tools = [{"type": "function", "function": one} for one in declared]
+    return json.dumps(tools, ensure_ascii=False)
 
 
 @lru_cache(maxsize=64)

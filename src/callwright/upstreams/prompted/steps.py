@@ -3,6 +3,9 @@
 A small model does well at one narrow job with a worked example, and badly at several in one
 prompt: with tools in view, it calls again where it should answer. A direct call is whole after
 the first step.
+
+The first try at a new request is unconstrained, because a model that is held to a list of calls
+hardly ever declines. A second try, and any other choice, is held to a schema.
 """
 
 import re
@@ -26,7 +29,7 @@ from callwright.upstreams.interface import (
     Turn,
 )
 from callwright.upstreams.prompted import prompts
-from callwright.upstreams.recovery import calls_written_in, identity
+from callwright.upstreams.recovery import calls_made_in, identity
 
 Complete = Callable[[Turn], Deltas]
 
@@ -67,9 +70,13 @@ class _Steps:
             return []
         if turn.must_call and turn.program_tools and len(turn.functions) == 1:
             return [Call(RUN_PROGRAM, "")]
+        if not (turn.must_call or turn.program_tools or turn.corrections or self._recent):
+            calls = calls_made_in(await self._ask(prompts.to_call(turn, options)))
+            if all(call.name for call in calls):
+                return calls
         answer = None if turn.must_call else prompts.answer_function(options)
         text = await self._ask(prompts.to_choose(turn, options, answer))
-        calls = [call for call in calls_written_in(text) if call.name]
+        calls = [call for call in calls_made_in(text) if call.name]
         if answer is None:
             return calls
         # A model that asks for a result that it already has is ready to answer.

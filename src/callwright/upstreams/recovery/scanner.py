@@ -144,14 +144,23 @@ class Scanner:
         return shown
 
 
+def calls_made_in(text: str) -> list[Call]:
+    """The calls of a model that was asked to write some: those in tags, or else the bare ones."""
+    return list(_calls_anywhere(text, bare=False)) or list(_calls_anywhere(text, bare=True))
+
+
 def calls_written_in(text: str) -> Iterator[Call]:
     """Every call that a text holds anywhere, quoted or not."""
     for bare in (False, True):
-        position = 0
-        while head := _heads(bare=bare).pattern.search(text, position):
-            written, end = _read_call(text, head, bare=bare)
-            yield from written.calls
-            position = max(end, head.start() + 1)
+        yield from _calls_anywhere(text, bare=bare)
+
+
+def _calls_anywhere(text: str, *, bare: bool) -> Iterator[Call]:
+    position = 0
+    while head := _heads(bare=bare).pattern.search(text, position):
+        written, end = _read_call(text, head, bare=bare)
+        yield from written.calls
+        position = max(end, head.start() + 1)
 
 
 def _read(text: str, quoting: _Quoting, may_be_bare: bool) -> Iterator[str | Written]:
