@@ -96,6 +96,14 @@ def test_a_failed_program_is_shown_to_the_model_to_mend(prompted):
     assert answer.text == "It is 42."
 
 
+def test_after_its_last_failed_program_the_model_is_told_not_to_guess(prompted):
+    model, client = prompted
+    model.replies(picks("run_program"), *["return nope"] * 3, "It failed.")
+
+    assert client.ask(tools=[PROGRAMS]).text == "It failed."
+    assert "do not guess" in model.requests[-1].last_message
+
+
 def test_invalid_and_unknown_calls_are_asked_for_again(prompted):
     model, client = prompted
     model.replies(picks("set_lamp", room="den"), picks("dim"), picks("set_lamp", **LAMP))

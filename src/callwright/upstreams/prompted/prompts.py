@@ -1,7 +1,7 @@
 """The prompt for each step, as a turn without tools.
 
-What never changes comes first, so that the prompt cache holds. The examples are about music and
-climbing on purpose: they teach the form, and resemble no application's tools.
+What never changes comes first, so that the prompt cache holds. The examples teach the forms of
+common tasks (a lookup, a filter, a comparison) on subjects far from most applications.
 """
 
 import json
@@ -101,6 +101,7 @@ _RESULT = "Tool result"
 _ANSWER = (
     "You are a helpful assistant. Answer from the tool results, with their exact names and numbers."
 )
+_IT_FAILED = "That failed, so there is no result. Say so, and do not guess."
 _ANSWER_EXAMPLES = (
     """\
 Compare the rope with the cliff.
@@ -183,6 +184,9 @@ def to_answer(turn: Turn) -> Turn:
     ]
     if not calls:
         return replace(turn, functions=(), must_call=False, forced_name=None)
+    last = everything[-1]
+    if isinstance(last, FunctionCallOutput) and last.status == "incomplete":
+        history.append(Message(role="user", content=_IT_FAILED))
     step = _step(turn, _ANSWER, () if turn.format else _ANSWER_EXAMPLES, history, None)
     return replace(step, format=turn.format)
 
