@@ -80,8 +80,10 @@ class Runs:
             services, request, tenant, seal, route, declared, servers, schema, transcript, writer
         )
         check(context)
-        context.timeline.describe(earlier, inputs)
-        record = Record(context, origin, inputs, self._keeper) if response.store else None
+        record = None
+        if response.store:
+            context.timeline.describe(earlier, inputs)
+            record = Record(context, origin, inputs, self._keeper)
         return Run(context, grant, job or respond, given, record)
 
     async def _earlier(self, request: Request, tenant: str) -> tuple[Origin, list[Item]]:
