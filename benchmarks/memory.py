@@ -5,7 +5,6 @@ uv run python -m benchmarks.memory
 
 import asyncio
 import gzip
-import resource
 import time
 from collections.abc import Iterator
 
@@ -24,6 +23,7 @@ from benchmarks.harness import (
 from benchmarks.instant_model import instant_model
 from benchmarks.workloads import Client, call, turn
 from callwright.config import MIB, Limits
+from callwright.server.hosting import allow_many_connections
 from callwright.testing import Chunks
 
 STREAMS = 2000
@@ -98,8 +98,7 @@ async def past_limits(server: Server) -> Figure:
 
 
 def main() -> None:
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    allow_many_connections()
     with scripted_process() as (server, model):
         model.always(Chunks({"choices": [{"delta": {"content": "Hi"}}]}, 600))
         figures = [uvloop.run(open_streams(server))]

@@ -38,11 +38,11 @@ def run_until_stopped(
             on_ready(ready)
             await stopped.wait()
 
-    _allow_many_connections()
+    allow_many_connections()
     run(main())
 
 
-def _allow_many_connections() -> None:
+def allow_many_connections() -> None:
     """Each stream takes two files, and a process starts with room for about a thousand."""
     if sys.platform != "win32":
         import resource
