@@ -21,9 +21,9 @@ import click
 import msgspec
 from huggingface_hub import hf_hub_download
 
-from callwright.evaluation import bfcl
-from callwright.evaluation.cases import Case
-from callwright.evaluation.scoring import Call, Reply, judge
+from callwright.commands.evaluation import bfcl
+from callwright.commands.evaluation.cases import Case
+from callwright.commands.evaluation.scoring import Call, Reply, judge
 from callwright.upstreams.embedded.upstream import DEFAULT_MODEL
 
 _VARIANTS_OF_A_CASE = 10

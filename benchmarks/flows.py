@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import openai
 
 from benchmarks.harness import Json, hardware, server_process
-from callwright.demo import flows
-from callwright.demo.flows import Task
-from callwright.demo.tasks import SAYS_ENOUGH, SAYS_SHORT
+from callwright.commands.demo import flows
+from callwright.commands.demo.flows import Task
+from callwright.commands.demo.tasks import SAYS_ENOUGH, SAYS_SHORT
 
 
 @dataclass

@@ -22,7 +22,7 @@ from benchmarks.harness import (
 )
 from benchmarks.instant_model import instant_model
 from benchmarks.workloads import Client, call, turn
-from callwright.config import MIB, Limits
+from callwright.config.settings import MIB, Limits
 from callwright.server.hosting import allow_many_connections
 from callwright.testing import Chunks
 

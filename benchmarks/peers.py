@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.harness import Json, Server
-from callwright.config import cache_folder
+from callwright.config.folders import cache_folder
 
 KEY = "sk-benchmark-only-0123456789abcdef"
 

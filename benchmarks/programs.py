@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks.harness import Figure, Json, Server, report, resident_bytes, scripted_process
-from callwright.config import MIB, Limits
+from callwright.config.settings import MIB, Limits
 from callwright.testing import ModelRequest, ScriptedModel, call, program
 from callwright.testing.model import Scripted
 

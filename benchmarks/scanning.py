@@ -10,17 +10,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from benchmarks.harness import Figure, report
+from callwright.protocol.model import Call, Finish, Function, Sampling, Text, Turn
 from callwright.protocol.response import Usage
 from callwright.schema.validate import Invalid, compile_schema
-from callwright.upstreams.interface import (
-    Budget,
-    Call,
-    Finish,
-    Function,
-    Sampling,
-    Text,
-    Turn,
-)
 from callwright.upstreams.recovery import Recovery
 
 MB = 1_000_000
@@ -41,7 +33,6 @@ TURN = Turn(
     history=[],
     functions=[Function("save", "", PARAMETERS)],
     sampling=Sampling(),
-    budget=Budget(),
 )
 
 OPENING = '<tool_call>{"name":"save","arguments":{"text":"'

@@ -11,16 +11,16 @@ from itertools import count, islice
 from statistics import mean
 
 import msgspec
-from msgspec import Raw
 
 from benchmarks.harness import Figure, Json, Server, report, scripted_process
 from benchmarks.tokens import count_tokens, prompt_tokens
-from callwright.config import Limits
-from callwright.evaluation import bfcl
-from callwright.evaluation.cases import Case
+from callwright.commands.evaluation import bfcl
+from callwright.commands.evaluation.cases import Case
+from callwright.config.settings import Limits
+from callwright.protocol.tool_lists import ToolList
 from callwright.testing import ModelRequest, ScriptedModel, call
 from callwright.testing.model import Scripted
-from callwright.tools.catalogs import Catalogs
+from callwright.tools.cache import ToolCache
 from callwright.tools.ranking import Index
 
 SEARCH = {"type": "tool_search"}
@@ -42,7 +42,7 @@ def grown_to(size: int, tools: list[Json]) -> list[Json]:
 
 
 def index_of(tools: list[Json]) -> Index:
-    toolset = Catalogs(Limits().tools).toolset(Raw(json.dumps(tools).encode()))
+    toolset = ToolCache(Limits().tools).toolset(ToolList(json.dumps(tools).encode()))
     return Index(list(toolset.tools.values()))
 
 

@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("support")
 
 from support import postgres  # noqa: E402
 from support.client import Client  # noqa: E402
+from support.prompted import PromptedModel  # noqa: E402
 from support.wire import tapped  # noqa: E402, F401
 
 settings.register_profile(
@@ -28,6 +29,13 @@ def pytest_generate_tests(metafunc):
         and "database" in metafunc.fixturenames
     ):
         metafunc.parametrize("database", ["sqlite", "postgresql"])
+    if metafunc.definition.get_closest_marker("each_mode") and "mode" in metafunc.fixturenames:
+        metafunc.parametrize("mode", ["native", "prompted"])
+
+
+@pytest.fixture
+def mode():
+    return "native"
 
 
 @pytest.fixture
@@ -52,20 +60,22 @@ def store(request, database, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def _server_on_sqlite():
-    with scripted_server(allow_mcp=["127.0.0.1"]) as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
-def _server_on_postgresql(cluster):
-    with scripted_server(allow_mcp=["127.0.0.1"], store=cluster.new_database()) as running:
-        yield running
+def _shared_servers():
+    with ExitStack() as stack:
+        yield stack, {}
 
 
 @pytest.fixture
-def server(request, database):
-    return request.getfixturevalue(f"_server_on_{database}")
+def server(request, _shared_servers, database, mode):
+    stack, running = _shared_servers
+    if (database, mode) not in running:
+        settings = {"allow_mcp": ["127.0.0.1"]}
+        if database == "postgresql":
+            settings["store"] = request.getfixturevalue("cluster").new_database()
+        running[database, mode] = one = stack.enter_context(scripted_server(**settings))
+        if mode == "prompted":
+            one.model = PromptedModel(one.model)
+    return running[database, mode]
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from callwright.app.calls import Call
-    from callwright.app.exchange import Refused, Result, RunError
-    from callwright.app.running import arun, run
-    from callwright.app.serving import serve
-    from callwright.app.tools import Tool, tool
+    from callwright.client.calls import Call
+    from callwright.client.exchange import Refused, Result, RunError
+    from callwright.client.running import arun, run
+    from callwright.client.serving import serve
+    from callwright.client.tools import Tool, tool
 
 __all__ = ["Call", "Refused", "Result", "RunError", "Tool", "arun", "run", "serve", "tool"]
 
@@ -27,5 +27,5 @@ _MODULES = {
 def __getattr__(name: str) -> object:
     for module, names in _MODULES.items():
         if name in names:
-            return getattr(import_module(f"callwright.app.{module}"), name)
+            return getattr(import_module(f"callwright.client.{module}"), name)
     raise AttributeError(f"module 'callwright' has no attribute '{name}'")

@@ -1,3 +1,3 @@
-from callwright.cli import main
+from callwright.commands.main import main
 
 main()

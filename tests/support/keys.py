@@ -2,7 +2,7 @@
 
 from click.testing import CliRunner
 
-from callwright.cli import commands
+from callwright.commands.main import commands
 from support.client import Client
 
 

@@ -14,6 +14,13 @@ from support.client import Client
 from support.wire import checking_http_client
 
 CALLWRIGHT = [sys.executable, "-m", "callwright"]
+# A shell starts a background job with SIGINT ignored, and the job's children inherit that.
+INTERRUPTIBLE = [
+    sys.executable,
+    "-c",
+    "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    "import callwright.__main__",
+]
 
 
 @dataclass

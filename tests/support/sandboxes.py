@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from callwright.config import Limits
+from callwright.config.settings import Limits
 from callwright.sandbox.messages import Blocked, Entry, Job, Start
 from callwright.sandbox.pool import Sandbox
 

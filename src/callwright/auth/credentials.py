@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from callwright.auth.snapshot import Snapshot
-from callwright.config import OidcConfig
+from callwright.config.rights import Grant
+from callwright.config.settings import OidcConfig
 from callwright.errors import Unauthorized
-from callwright.grant import Grant
 from callwright.store.database import Row
 from callwright.store.keys import COPY_SECONDS, KEY_PREFIX, Keys, digest_of
 

@@ -7,9 +7,10 @@ import aiohttp
 import jwt
 
 from callwright.auth.snapshot import Snapshot
-from callwright.config import OidcConfig, require_private_channel
+from callwright.config.rights import Grant
+from callwright.config.settings import OidcConfig
+from callwright.config.urls import require_private_channel
 from callwright.errors import ApiError, Unauthorized
-from callwright.grant import Grant
 
 log = logging.getLogger(__name__)
 

@@ -3,23 +3,23 @@
 import asyncio
 from contextlib import suppress
 
+from callwright.concurrency.periodic import every
+from callwright.config.rights import Grant
 from callwright.errors import ApiError, RateLimited
-from callwright.grant import Grant
-from callwright.periodic import every
-from callwright.store.usage import Usage
+from callwright.store.quotas import QuotaUse
 
 _RENEWAL_SECONDS = 3
 
 
 class Quotas:
-    def __init__(self, usage: Usage) -> None:
-        self._usage = usage
+    def __init__(self, use: QuotaUse) -> None:
+        self._use = use
         self._slots: set[str] = set()
         self._renewal = every(_RENEWAL_SECONDS, self._renew)
 
     async def count_request(self, grant: Grant) -> None:
         limit = grant.rights.requests_per_minute
-        if limit and not await self._usage.count_request(grant.holder, limit):
+        if limit and not await self._use.count_request(grant.holder, limit):
             message = f"This key may make {limit} requests a minute."
             raise RateLimited(message, retry_after=60 / limit)
 
@@ -28,7 +28,7 @@ class Quotas:
         limit = grant.rights.concurrent_responses
         if limit and response_id not in self._slots:
             self._slots.add(response_id)  # Already, since a cancelled wait still commits.
-            if not await self._usage.take_slot(grant.holder, response_id, limit):
+            if not await self._use.take_slot(grant.holder, response_id, limit):
                 self._slots.remove(response_id)
                 message = f"This key may have {limit} responses under way at once."
                 raise RateLimited(message, retry_after=1)
@@ -37,11 +37,11 @@ class Quotas:
         if response_id in self._slots:
             self._slots.remove(response_id)
             with suppress(ApiError):  # Then it runs out by itself.
-                await asyncio.shield(self._usage.free_slot(response_id))
+                await asyncio.shield(self._use.free_slot(response_id))
 
     def close(self) -> None:
         self._renewal.cancel()
 
     async def _renew(self) -> None:
         if self._slots:
-            await self._usage.renew_slots(list(self._slots))
+            await self._use.renew_slots(list(self._slots))

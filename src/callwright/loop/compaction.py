@@ -1,26 +1,22 @@
 """Compaction: the model sums up the history, and from then on reads the summary in its place."""
 
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from itertools import chain
+
+from msgspec.structs import replace
 
 from callwright.errors import InvalidModelOutput, InvalidRequest
 from callwright.loop.context import Context
+from callwright.loop.transcript.history import history_for_model
+from callwright.loop.transcript.pending import ToolNews
+from callwright.loop.transcript.summaries import Summary, kept_verbatim
+from callwright.loop.transcript.window import estimated_tokens, exchanges, is_overflow
+from callwright.loop.turn.asking import Reply, ask
+from callwright.loop.turn.building import plain_turn
 from callwright.protocol.items import Compaction, ConfigurationUpdate, Item, Message, ToolSearchCall
+from callwright.protocol.model import HistoryItem, Sampling, Text, Turn
 from callwright.protocol.request import Request
-from callwright.transcript.history import history_for_model
-from callwright.transcript.pending import ToolNews
-from callwright.transcript.summaries import Summary, kept_verbatim
-from callwright.transcript.window import estimated_tokens, exchanges, is_overflow
-from callwright.upstreams.interface import (
-    Budget,
-    BudgetSpent,
-    Call,
-    Finish,
-    HistoryItem,
-    Sampling,
-    Text,
-    Turn,
-)
+from callwright.upstreams.interface import Budget, BudgetSpent
 
 _DEFAULT_THRESHOLD = 100_000
 _SHORTEST_LIMIT, _LONGEST_LIMIT = 256, 4096
@@ -78,41 +74,30 @@ async def _summarise(
 async def _ask(context: Context, history: list[HistoryItem]) -> str:
     """The summary has a limit, since a small model may go on until its context is full."""
     tokens = min(max(estimated_tokens(history) // 2, _SHORTEST_LIMIT), _LONGEST_LIMIT)
-    turn = Turn(
-        model=context.route.model,
-        instructions=context.request.instructions,
-        history=[*history, Message("user", _SUMMARISE.format(words=tokens // 2))],
-        sampling=Sampling(),
-        budget=Budget(),
-    )
-    allowed = tokens
+    turn = plain_turn(context, [*history, Message("user", _SUMMARISE.format(words=tokens // 2))])
+    turn = replace(turn, sampling=Sampling(max_tokens=tokens))
     with context.timeline.turn(context.writer), suppress(BudgetSpent):
-        while True:
-            turn.sampling.max_tokens = allowed
-            text, finish = await _listen(context, turn)
-            if finish.reason != "length":
-                if text and finish.reason == "stop":
-                    return text
-                turn.corrections = [Message("user", _IN_WORDS)]
-            elif finish.usage.output_tokens < allowed:
-                message = (
-                    "The model had no room left to finish a summary, so nothing was compacted."
-                )
-                raise InvalidRequest(message, param="input", code="context_length_exceeded")
-            elif estimated_tokens([Message("assistant", text)]) >= tokens // 2:
-                return text
-            else:
-                allowed *= 4  # It spent them on reasoning.
+        return await ask(context, turn, Budget(), _SummaryJudge(tokens))
     raise InvalidModelOutput("The model wrote no summary, so nothing was compacted.")
 
 
-async def _listen(context: Context, turn: Turn) -> tuple[str, Finish]:
-    """Words beside a call are no summary: a model that is used to tools may try one more."""
-    async with aclosing(context.route.upstream.generate(turn)) as batches:
-        *said, finish = [delta async for batch in batches for delta in batch]
-    assert isinstance(finish, Finish)
-    context.writer.usage.add(finish.usage)
-    if any(isinstance(delta, Call) for delta in said):
-        return "", finish
-    texts = (one for one in said if isinstance(one, Text) and one.channel == "output_text")
-    return "".join(one.text for one in texts).strip(), finish
+class _SummaryJudge:
+    def __init__(self, tokens: int) -> None:
+        self._tokens = tokens
+
+    async def overhear(self, texts: list[Text], *, is_last: bool) -> None:
+        """A summary is not for the client."""
+
+    def judge(self, turn: Turn, reply: Reply) -> str | Turn:
+        # Words beside a call are no summary: a model that is used to tools may try one more.
+        text = "" if reply.calls else reply.said("output_text").strip()
+        finish, allowed = reply.finish, turn.sampling.max_tokens or 0
+        if finish.reason != "length":
+            is_whole = text and finish.reason == "stop"
+            return text if is_whole else replace(turn, corrections=[Message("user", _IN_WORDS)])
+        if finish.usage.output_tokens < allowed:
+            message = "The model had no room left to finish a summary, so nothing was compacted."
+            raise InvalidRequest(message, param="input", code="context_length_exceeded")
+        if estimated_tokens([Message("assistant", text)]) >= self._tokens // 2:
+            return text
+        return replace(turn, sampling=Sampling(max_tokens=allowed * 4))  # It spent them reasoning.

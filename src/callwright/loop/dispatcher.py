@@ -21,13 +21,11 @@ from callwright.protocol.items import (
     ToolSearchCall,
     ToolSearchOutput,
 )
-from callwright.timeline import Approval, CallOutcome, CallRecord
-from callwright.tools.built_in import McpTool, Search, definitions_of
-from callwright.tools.client import ClientTool
-from callwright.tools.dispatch import ValidCall
-from callwright.tools.kinds import Tool
-from callwright.tools.names import mcp_name, qualified
-from callwright.tools.offer import is_hosted
+from callwright.telemetry.timeline import Approval, CallOutcome, CallRecord
+from callwright.tools.admission import ValidCall
+from callwright.tools.built_in import definitions_of
+from callwright.tools.names import BUILT_IN, mcp_name, qualified
+from callwright.tools.tool import Tool
 
 
 class Dispatcher:
@@ -41,14 +39,14 @@ class Dispatcher:
         return allowed is None or not count or self._hosted_calls + count <= allowed
 
     def may_run(self, calls: Iterable[ValidCall]) -> bool:
-        return self.may_host(sum(is_hosted(call.tool) for call in calls))
+        return self.may_host(sum(call.tool.is_hosted for call in calls))
 
     async def dispatch(self, calls: dict[str, ValidCall], caller: ProgramCaller | None) -> None:
         """MCP calls run side by side, and every item is written in the order of the calls."""
         unwritten = {call_id: call for call_id, call in calls.items() if self._count(call.tool)}
         running: dict[str, RunningCall] = {}
         for call_id, (tool, payload) in unwritten.items():
-            if isinstance(tool, McpTool) and not self._needs_approval(tool):
+            if tool.runner == "mcp" and not self._needs_approval(tool):
                 item = McpCall(**_mcp_fields(tool, payload, caller))
                 running[call_id] = self._start(item, _record(tool, call_id, "not_run"))
         try:
@@ -56,7 +54,7 @@ class Dispatcher:
                 id_suffix = TURN_GOES_ON if len(unwritten) > 1 else ""
                 if call_id in running:
                     await running[call_id].write(id_suffix)
-                elif type(call.tool) is Search:
+                elif call.tool.runner == "search":
                     await self._search(call_id, call, id_suffix)
                 else:
                     self._write(call_id, call, caller)
@@ -93,10 +91,10 @@ class Dispatcher:
 
     def _write(self, call_id: str, call: ValidCall, caller: ProgramCaller | None) -> None:
         context, (tool, payload) = self._context, call
-        if isinstance(tool, ClientTool):
+        if tool.runner == "client":
             context.writer.add(tool.call(call_id, payload, caller))
             record = _record(tool, call_id, "sent_to_client")
-        elif isinstance(tool, McpTool):
+        elif tool.runner == "mcp":
             request = McpApprovalRequest(**_mcp_fields(tool, payload, caller))
             stem = context.writer.next_id(McpApprovalRequest, f"_{call_id}" if caller else "")
             request.id = approvals.signed(context, request, stem)
@@ -121,28 +119,30 @@ class Dispatcher:
 
     def _count(self, tool: Tool) -> bool:
         """Whether a call is within `max_tool_calls`. As at OpenAI, one beyond it is ignored."""
-        if not is_hosted(tool):
+        if not tool.is_hosted:
             return True
         is_within = self.may_host(1)
         self._hosted_calls += is_within
         return is_within
 
-    def _needs_approval(self, tool: McpTool) -> bool:
-        return self._context.servers[tool.server_label].needs_approval(tool.listed)
+    def _needs_approval(self, tool: Tool) -> bool:
+        assert tool.server_label
+        server = self._context.servers[tool.server_label]
+        return server.needs_approval(tool.own_name, is_read_only=tool.is_read_only)
 
     def _start(self, item: McpCall, record: CallRecord) -> RunningCall:
         return RunningCall(self._context, item, record, self._slots)
 
-    def _tool_of(self, request: McpApprovalRequest) -> McpTool:
+    def _tool_of(self, request: McpApprovalRequest) -> Tool:
         tool = self._context.catalog.find(None, mcp_name(request.server_label, request.name))
-        if not isinstance(tool, McpTool) or tool.server_label != request.server_label:
+        if tool is None or tool.server_label != request.server_label:
             message = f"The approved tool '{request.name}' is no longer allowed. Deny the call."
             raise InvalidRequest(message, param="tools")
         return tool
 
 
-def _mcp_fields(tool: McpTool, arguments: str, caller: ProgramCaller | None) -> dict[str, Any]:
-    named = {"server_label": tool.server_label, "name": tool.listed.name}
+def _mcp_fields(tool: Tool, arguments: str, caller: ProgramCaller | None) -> dict[str, Any]:
+    named = {"server_label": tool.server_label, "name": tool.own_name}
     return named | {"arguments": arguments, "caller": caller}
 
 
@@ -160,10 +160,8 @@ def _caller_of(call_id: str) -> ProgramCaller | None:
 def _record(
     tool: Tool, call_id: str, outcome: CallOutcome, approval: Approval = "not_required"
 ) -> CallRecord:
-    if isinstance(tool, McpTool):
-        return _placed(CallRecord(tool.listed.name, call_id, outcome, tool.server_label), approval)
-    name = tool.name if tool.type == "tool_search" else qualified(*tool.key)
-    return _placed(CallRecord(name, call_id, outcome), approval)
+    name = qualified(None if tool.namespace == BUILT_IN else tool.namespace, tool.own_name)
+    return _placed(CallRecord(name, call_id, outcome, tool.server_label), approval)
 
 
 def _placed(record: CallRecord, approval: Approval) -> CallRecord:

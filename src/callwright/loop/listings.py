@@ -4,10 +4,10 @@ import asyncio
 
 from callwright.errors import McpUnavailable
 from callwright.loop.context import Context
-from callwright.mcp.outcomes import McpFault
+from callwright.mcp.results import McpFault
 from callwright.mcp.servers import Server
+from callwright.protocol.encoding import encode
 from callwright.protocol.items import ListedTool, McpListTools
-from callwright.schema.repair import encode
 
 
 async def list_tools(context: Context) -> None:

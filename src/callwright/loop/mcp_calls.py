@@ -3,9 +3,9 @@
 import asyncio
 
 from callwright.loop.context import Context
-from callwright.mcp.outcomes import McpFault, execution_error, output_from
+from callwright.mcp.results import McpFault, execution_error, output_from
 from callwright.protocol.items import McpCall, ProgramCaller
-from callwright.timeline import CallOutcome, CallRecord
+from callwright.telemetry.timeline import CallOutcome, CallRecord
 
 _USED = "its approval was used before, so it was not run again. See whether it had its effect"
 
@@ -23,7 +23,7 @@ class RunningCall:
 
     async def write(self, id_suffix: str = "") -> None:
         self._announce(id_suffix)
-        await self._context.flush()
+        await self._context.watcher.flush()
         await self._task
         self._finish()
 
@@ -47,7 +47,8 @@ class RunningCall:
                 await pool.connect(context.tenant, server)  # A dead server uses up no approval.
                 if approval and not await context.services.store.approvals.claim(approval):
                     raise McpFault.unreached(_USED)
-                self._was_sent = context.has_run_tools = True
+                self._was_sent = True
+                context.watcher.note_effect()
                 result = await pool.call(context.tenant, server, item.name, item.arguments)
             except McpFault as fault:
                 self._fail(fault)

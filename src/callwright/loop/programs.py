@@ -8,6 +8,8 @@ from itertools import islice
 
 from callwright.errors import InvalidRequest, excerpt
 from callwright.loop.context import Context
+from callwright.loop.transcript.pending import OpenProgram
+from callwright.protocol.encoding import encode
 from callwright.protocol.ids import new_call_id
 from callwright.protocol.items import (
     FunctionCall,
@@ -19,13 +21,10 @@ from callwright.protocol.items import (
 )
 from callwright.protocol.tools import JsonSchema
 from callwright.sandbox.messages import Blocked, Diverged, Entry, Job, Start
-from callwright.schema.repair import encode
 from callwright.schema.validate import Invalid
-from callwright.tools.built_in import McpTool
+from callwright.tools.admission import ValidCall, admit_from_program
 from callwright.tools.catalog import Catalog
-from callwright.tools.dispatch import ValidCall, admit_from_program
 from callwright.tools.names import qualified
-from callwright.transcript.pending import OpenProgram
 
 Round = dict[int, ValidCall]  # By the calls' places in the program.
 
@@ -64,25 +63,25 @@ async def advance(
         journal[ordinal] = _entry(made, program.results[ordinal], catalog)
     job = Job(item.fingerprint, item.code, verify(context, item), journal)
     while True:
-        step = await context.services.sandbox.advance(job)
-        if isinstance(step, Diverged):
-            raise _diverged(item, step.reason)
-        if not isinstance(step, Blocked):
-            await asyncio.sleep(step.sleep_ms / 1000)
-            if step.ok:
-                return ProgramOutput(item.call_id, step.text, "completed")
-            return failed(program, step.text)
+        halt = await context.services.sandbox.advance(job)
+        if isinstance(halt, Diverged):
+            raise _diverged(item, halt.reason)
+        if not isinstance(halt, Blocked):
+            await asyncio.sleep(halt.sleep_ms / 1000)
+            if halt.ok:
+                return ProgramOutput(item.call_id, halt.text, "completed")
+            return failed(program, halt.text)
         calls: Round = {}
-        for call in step.calls:
+        for call in halt.calls:
             try:
                 calls[call.ordinal] = admit_from_program(call.name, call.argument, catalog)
             except Invalid as fault:
                 job.refusals[call.ordinal] = str(fault)
-        if len(calls) < len(step.calls):
+        if len(calls) < len(halt.calls):
             continue  # A refusal throws at once, before any call of the round goes out.
-        if step.has_unread_entries:
+        if halt.has_unread_entries:
             raise _diverged(item, f"its call number {min(calls)} is missing")
-        await asyncio.sleep(step.sleep_ms / 1000)
+        await asyncio.sleep(halt.sleep_ms / 1000)
         return calls
 
 
@@ -98,7 +97,7 @@ def _entry(call: FunctionCall, output: FunctionCallOutput, catalog: Catalog) -> 
     if output.status in _THROWS:
         return Entry(name, argument, result, "error")
     if images_of(output.output):
-        if isinstance(tool, McpTool):
+        if tool and tool.is_hosted:
             problem = f"{name} ran and returned an image, which a program cannot read. {result}"
             return Entry(name, argument, problem.strip(), "error")
         message = f"The output of {call.call_id} has an image, which a program cannot read."

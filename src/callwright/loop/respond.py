@@ -1,20 +1,23 @@
 """The loop: see what the transcript leaves pending, and do that.
 
-Resuming is the ordinary path. The loop ends when the model has answered, or when only the client
-can go on.
+Nothing here adds to the transcript by hand: the writer hands it each item that it finishes. So
+what one pass writes is what the next finds pending, and resuming is the ordinary path. The loop
+ends when the model has answered, or when only the client can go on.
 """
 
 from callwright.errors import InvalidModelOutput
 from callwright.loop import approvals, listings, programs
 from callwright.loop.context import Context
 from callwright.loop.dispatcher import Dispatcher
-from callwright.loop.model import Model
+from callwright.loop.transcript.pending import OpenProgram
+from callwright.loop.turn.building import history_of, requested_turn, tokens_left
+from callwright.loop.turn.fitting import Turns
 from callwright.protocol.ids import inner_call_id, new_call_id
 from callwright.protocol.items import McpListTools, ProgramCaller, ProgramOutput
 from callwright.protocol.response import IncompleteReason
 from callwright.sandbox.messages import Entry
 from callwright.tools.offer import make_offer, without_hosted_tools
-from callwright.transcript.pending import OpenProgram
+from callwright.upstreams.interface import count_tokens
 
 
 def check(context: Context) -> None:
@@ -30,7 +33,7 @@ def check(context: Context) -> None:
 async def respond(context: Context) -> IncompleteReason | None:
     """Returns why the response was cut off, if it was."""
     transcript = context.transcript
-    model, dispatcher = Model(context), Dispatcher(context)
+    turns, dispatcher = Turns(context), Dispatcher(context)
     binding = not (transcript.open_programs or transcript.open_approvals)
     if context.servers:
         await listings.list_tools(context)
@@ -41,32 +44,34 @@ async def respond(context: Context) -> IncompleteReason | None:
             await _advance(context, program, dispatcher)
         if transcript.unanswered:
             return None
-        if model.turns == context.services.config.limits.model_turns:
-            raise InvalidModelOutput(f"The model had not answered after {model.turns} turns.")
-        if model.tokens_left == 0:
+        if turns.taken == context.services.config.limits.model_turns:
+            raise InvalidModelOutput(f"The model had not answered after {turns.taken} turns.")
+        if tokens_left(context) == 0:
             return "max_output_tokens"
         offer = make_offer(context.catalog, context.request.tool_choice, binding=binding)
         if _has_news(context):
-            await context.flush()
-        outcome = await model.take_turn(
-            offer if dispatcher.may_host(1) else without_hosted_tools(offer)
-        )
-        if not outcome.calls:
-            return outcome.cut_off
-        await dispatcher.dispatch({new_call_id(): call for call in outcome.calls}, caller=None)
+            await context.watcher.flush()
+        result = await turns.take(offer if dispatcher.may_host(1) else without_hosted_tools(offer))
+        if not result.calls:
+            return result.cut_off
+        await dispatcher.dispatch({new_call_id(): call for call in result.calls}, caller=None)
         binding = False
 
 
 async def count_input_tokens(context: Context) -> int:
     await listings.list_tools(context)
     offer = make_offer(context.catalog, context.request.tool_choice, binding=True)
-    return await Model(context).count_tokens(offer)
+    return await count_tokens(
+        context.route.upstream, requested_turn(context, history_of(context), offer)
+    )
 
 
 def _has_news(context: Context) -> bool:
     """Listings alone are no reason to answer an unstreamed request's fault with a 200."""
     output = context.writer.response.output
-    return bool(output) and (bool(context.listener) or not isinstance(output[-1], McpListTools))
+    return bool(output) and (
+        context.watcher.is_streamed or not isinstance(output[-1], McpListTools)
+    )
 
 
 async def _advance(context: Context, program: OpenProgram, dispatcher: Dispatcher) -> None:
@@ -75,11 +80,11 @@ async def _advance(context: Context, program: OpenProgram, dispatcher: Dispatche
     journal: dict[int, Entry] = {}
     while not program.is_waiting:
         with context.timeline.program(program_id):
-            step = await programs.advance(context, program, journal)
-        if not isinstance(step, ProgramOutput) and not dispatcher.may_run(step.values()):
-            step = programs.failed(program, "Error: the request's max_tool_calls is reached.")
-        if isinstance(step, ProgramOutput):
-            context.writer.add(step)
+            reached = await programs.advance(context, program, journal)
+        if not isinstance(reached, ProgramOutput) and not dispatcher.may_run(reached.values()):
+            reached = programs.failed(program, "Error: the request's max_tool_calls is reached.")
+        if isinstance(reached, ProgramOutput):
+            context.writer.add(reached)
             return
-        calls = {inner_call_id(program_id, ordinal): call for ordinal, call in step.items()}
+        calls = {inner_call_id(program_id, ordinal): call for ordinal, call in reached.items()}
         await dispatcher.dispatch(calls, ProgramCaller(program_id))

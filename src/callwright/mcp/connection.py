@@ -17,11 +17,11 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST, PARSE_ERROR
 
-from callwright.config import McpConfig
+from callwright.config.settings import McpConfig
 from callwright.errors import ApiError
 from callwright.mcp.http import GuardedTransport, answers
 from callwright.mcp.leniency import lenient
-from callwright.mcp.outcomes import McpFault
+from callwright.mcp.results import McpFault
 from callwright.mcp.servers import Server
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from typing import Any
 from mcp.client import MCPMessage, SendNext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from callwright.mcp.outcomes import Json
-from callwright.schema.repair import encode
+from callwright.mcp.results import Json
+from callwright.protocol.encoding import encode
 
 _KNOWN_BLOCKS = ("text", "image", "audio", "resource", "resource_link")
 

@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from callwright.config import McpConfig, McpServerConfig, is_web_url
+from callwright.config.settings import McpConfig, McpServerConfig
+from callwright.config.urls import is_web_url
 from callwright.errors import SetupError
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from callwright.config import McpConfig
-from callwright.mcp.outcomes import Json, McpFault
+from callwright.config.settings import McpConfig
+from callwright.mcp.results import Json, McpFault
 from callwright.mcp.servers import Server
 from callwright.protocol.items import ListedTool
 

@@ -8,9 +8,9 @@ from typing import TypeVar, cast
 
 from yarl import URL
 
-from callwright.config import McpConfig, McpRule, McpServerConfig
+from callwright.config.rights import Grant
+from callwright.config.settings import McpConfig, McpRule, McpServerConfig
 from callwright.errors import InvalidRequest
-from callwright.grant import Grant
 from callwright.mcp.addresses import AddressGuard, host_of
 from callwright.mcp.operator import configured_servers
 from callwright.protocol.items import ListedTool
@@ -39,17 +39,19 @@ class Server:
     def offers(self, tool: ListedTool) -> bool:
         allowed = self.spec.allowed_tools
         wanted = McpFilter(allowed) if isinstance(allowed, list) else allowed or McpFilter()
-        return _matches(wanted, tool) and not self._is_ruled("forbid", tool)
+        return _matches(wanted, tool.name, tool.is_read_only) and not self._is_ruled(
+            "forbid", tool.name
+        )
 
-    def needs_approval(self, tool: ListedTool) -> bool:
+    def needs_approval(self, name: str, *, is_read_only: bool) -> bool:
         wish = self.spec.require_approval
-        if self._is_ruled("require_approval", tool):
+        if self._is_ruled("require_approval", name):
             return True
         if not isinstance(wish, McpApprovalRules):
             return wish != "never"
         # An empty filter waives nothing, although as `allowed_tools` it would match everything.
         rules = [one if one != McpFilter() else None for one in (wish.always, wish.never)]
-        always, never = (bool(one and _matches(one, tool)) for one in rules)
+        always, never = (bool(one and _matches(one, name, is_read_only)) for one in rules)
         return always or not never
 
     def scrubbed(self, value: T, *, is_error: bool = False) -> T:
@@ -68,9 +70,9 @@ class Server:
                 values += [value, value.rpartition(" ")[2]]
         return [value for value in values if len(value) >= _SHORTEST_SECRET]
 
-    def _is_ruled(self, action: str, tool: ListedTool) -> bool:
+    def _is_ruled(self, action: str, name: str) -> bool:
         patterns = (one for rule in self.rules if rule.action == action for one in rule.tools)
-        return any(fnmatchcase(tool.name, pattern) for pattern in patterns)
+        return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 class Servers:
@@ -147,7 +149,6 @@ def _without(secrets: list[str], value: object) -> object:
     return value
 
 
-def _matches(wanted: McpFilter, tool: ListedTool) -> bool:
-    is_read_only = (tool.annotations or {}).get("readOnlyHint") is True
-    is_named = wanted.tool_names is None or tool.name in wanted.tool_names
+def _matches(wanted: McpFilter, name: str, is_read_only: bool) -> bool:
+    is_named = wanted.tool_names is None or name in wanted.tool_names
     return is_named and wanted.read_only in (None, is_read_only)

@@ -1,1 +1,1 @@
-"""The Responses API on the wire. Nothing here does I/O."""
+"""The vocabulary: items, requests, events and what a model reads. Nothing here does I/O."""

@@ -245,6 +245,10 @@ class ListedTool(Struct, omit_defaults=True):
     annotations: dict[str, Any] | None = None
     output_schema: dict[str, Any] | None = None
 
+    @property
+    def is_read_only(self) -> bool:
+        return (self.annotations or {}).get("readOnlyHint") is True
+
 
 class McpListTools(BaseItem, tag="mcp_list_tools"):
     id_prefix = "mcpl"
@@ -277,6 +281,12 @@ class McpCall(McpRequest, tag="mcp_call", omit_defaults=False):
     error: dict[str, Any] | str | None = None
     status: Status | Literal["calling", "failed"] | None = None
     approval_request_id: str | None = None
+
+
+class ItemReference(Tagged, tag="item_reference"):
+    """Stands for a stored item, in a request only."""
+
+    id: str
 
 
 Item = (

@@ -1,12 +1,9 @@
-"""The request to create a response. Unknown fields are ignored; known ones are never."""
+"""What a request asks for, apart from its items and its tools. Front ends decode into this."""
 
 from typing import Annotated, Any, Literal
 
-import msgspec
-from msgspec import UNSET, Meta, Raw, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 
-from callwright.errors import InvalidRequest, unsupported
-from callwright.protocol.decoding import decode
 from callwright.protocol.items import Tagged
 from callwright.protocol.tools import FreeText, JsonSchema, ToolChoice
 
@@ -58,17 +55,10 @@ class ContextManagement(Struct):
     compact_threshold: Annotated[int, Meta(ge=1)] | None = None
 
 
-class PromptCacheOptions(Struct):
-    prewarm: bool | None = None
-
-
 class Request(Struct):
     model: Annotated[str, Meta(min_length=1, max_length=512)]
-    input: str | list[Raw] | None = None
     instructions: str | None = None
     previous_response_id: str | None = None
-    # Left as bytes: they are the key under which a compiled catalog is cached.
-    tools: Raw = Raw(b"null")
     tool_choice: ToolChoice | None = None
     parallel_tool_calls: bool | None = None
     text: TextOptions | None = None
@@ -89,9 +79,6 @@ class Request(Struct):
     background: bool | None = None
     conversation: str | ConversationReference | None = None
     context_management: list[ContextManagement] | None = None
-    prompt_cache_options: PromptCacheOptions | None = None
-    moderation: Any = None
-    prompt: Any = None
     top_logprobs: Annotated[int, Meta(ge=0, le=20)] | None = None
     truncation: Literal["auto", "disabled"] | None = None
 
@@ -111,27 +98,3 @@ class Request(Struct):
     def json_format(self) -> JsonFormat | None:
         wanted = self.text and self.text.format
         return wanted if isinstance(wanted, JsonFormat) else None
-
-
-_REQUEST = msgspec.json.Decoder(Request)
-
-
-def decode_request(body: bytes) -> Request:
-    request = decode(_REQUEST, body)
-    if request.moderation:
-        raise unsupported("moderation", "moderation")
-    if request.prompt:
-        raise unsupported("stored prompts", "prompt")
-    if request.prompt_cache_options and request.prompt_cache_options.prewarm:
-        raise unsupported("prewarming a prompt cache", "prompt_cache_options.prewarm")
-    if request.reasoning and request.reasoning.mode not in (UNSET, None, "standard"):
-        raise unsupported("reasoning modes other than 'standard'", "reasoning.mode")
-    if request.reasoning and request.reasoning.experimental:
-        raise unsupported("persistent reasoning", "reasoning.experimental")
-    if request.conversation and request.previous_response_id:
-        message = "Give either 'conversation' or 'previous_response_id', not both."
-        raise InvalidRequest(message, param="conversation", code="mutually_exclusive_parameters")
-    if request.background and request.store is False:
-        message = "A background response is kept in the store, so it needs 'store': true."
-        raise InvalidRequest(message, param="store", code="unsupported_value")
-    return request

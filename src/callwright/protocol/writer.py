@@ -1,34 +1,40 @@
-"""The event writer: the one owner of item ids, indices, sequence numbers and the final Response.
+"""The event writer: the one owner of item ids, of the order of events and of the final Response.
 
-It does no I/O. A transport drains `events`; when nobody listens, none are built. At most one item
-is open at a time, and `conclude` closes it, so every item that is added is also done.
+It does no I/O. Its reader calls `take`; when nobody reads, no event is kept. At most one item is
+open at a time, and `conclude` closes it, so every item that begins also ends.
 """
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
-from callwright.errors import ApiError, ErrorFields
+from callwright.errors import ApiError
+from callwright.protocol.events import (
+    Began,
+    Ended,
+    Event,
+    ItemBegan,
+    ItemEnded,
+    PartBegan,
+    PartEnded,
+    StillWorking,
+    TextAdded,
+    TextPart,
+)
 from callwright.protocol.ids import item_id
 from callwright.protocol.items import (
-    CustomToolCall,
-    FunctionCall,
     Item,
-    McpCall,
-    McpListTools,
     Message,
     OutputText,
-    Program,
-    ProgramOutput,
     Reasoning,
     ReasoningText,
     Refusal,
     Status,
     SummaryText,
 )
+from callwright.protocol.model import Channel, Logprob
 from callwright.protocol.response import (
     IncompleteDetails,
     IncompleteReason,
@@ -36,40 +42,6 @@ from callwright.protocol.response import (
     ResponseStatus,
     Usage,
 )
-
-Channel = Literal["output_text", "refusal", "reasoning_text"]
-Event = tuple[str, bytes]  # Its type, and its JSON.
-
-
-class _PartShape(NamedTuple):
-    build: Callable[..., Any]
-    text_events: str
-    text_field: str = "text"
-    part_events: str = "content_part"
-    listed_in: str = "content"
-
-
-_PARTS: dict[Channel, _PartShape] = {
-    "output_text": _PartShape(OutputText, "output_text"),
-    "refusal": _PartShape(Refusal, "refusal", "refusal"),
-    "reasoning_text": _PartShape(ReasoningText, "reasoning_text"),
-}
-# A client that asks for a summary shows only that, so the reasoning itself stands in for one.
-_SUMMARY = _PartShape(
-    SummaryText, "reasoning_summary_text", "text", "reasoning_summary_part", "summary"
-)
-_PARTS_WITH_SUMMARY: dict[Channel, _PartShape] = _PARTS | {"reasoning_text": _SUMMARY}
-
-# For an item that is known whole: the field that is announced empty, and the events that fill it.
-_PAYLOADS: dict[type[Item], tuple[str, str | None]] = {
-    FunctionCall: ("arguments", "function_call_arguments"),
-    CustomToolCall: ("input", "custom_tool_call_input"),
-    McpCall: ("arguments", "mcp_call_arguments"),
-    Program: ("code", None),
-    ProgramOutput: ("result", None),
-}
-
-_encode = msgspec.json.Encoder().encode
 
 
 class EventWriter:
@@ -83,26 +55,28 @@ class EventWriter:
     ) -> None:
         self.response = response
         self.usage = Usage()
-        self.events: list[Event] = []
         self._streaming = streaming
         self._on_done = on_done
         self._seal_reasoning = seal_reasoning
-        self.sequence = 0
+        self._events: list[Event] = []
+        self._taken = 0
         self._open: Message | Reasoning | None = None
-        self._shapes = _PARTS_WITH_SUMMARY if response.reasoning.summary else _PARTS
         self._parts: list[Any] = []
         self._channel: Channel | None = None
         self._pieces: list[str] = []
-        self._logprobs: list[Any] = []
-        self._place: dict[str, Any] = {}
-        self._delta: dict[str, Any] = {}  # The open part's event, which each delta fills in anew.
-        if response.background:
-            queued = replace(response, status="queued")
-            self._emit("response.created", response=queued)
-            self._emit("response.queued", response=queued)
-        else:
-            self._emit("response.created", response=response)
-        self.keep_alive()
+        self._logprobs: list[Logprob] = []
+        if streaming:
+            self._events.append(Began(self._snapshot()))
+
+    @property
+    def event_count(self) -> int:
+        return self._taken + len(self._events)
+
+    def take(self) -> list[Event]:
+        """The events since the last call."""
+        events, self._events = self._events, []
+        self._taken += len(events)
+        return events
 
     def next_id(self, kind: type[Item], suffix: str = "") -> str:
         """The id of the item that is added next. An item that is added without one gets this."""
@@ -111,19 +85,15 @@ class EventWriter:
         return item_id(kind.id_prefix, self.response.id, place)
 
     def keep_alive(self) -> None:
-        """Says that work goes on. An event, since clients time out on events, not on bytes."""
-        self._emit("response.in_progress", response=self.response)
+        self._emit(StillWorking(self._snapshot()))
 
-    def write(self, channel: Channel, text: str, logprobs: Sequence[Any] = ()) -> None:
+    def write(self, channel: Channel, text: str, logprobs: Sequence[Logprob] = ()) -> None:
         """Appends to the open part of a message or of reasoning, opening one as needed."""
         if channel != self._channel:
             self._open_part(channel)
         self._pieces.append(text)
-        self._delta["delta"] = text
-        if channel == "output_text":
-            self._logprobs += logprobs
-            self._delta["logprobs"] = logprobs
-        self._send(self._delta)
+        self._logprobs += logprobs
+        self._emit(TextAdded(text, logprobs))
 
     def add(self, item: Item) -> None:
         """Adds an item that is already whole."""
@@ -133,25 +103,12 @@ class EventWriter:
     def begin(self, item: Item) -> None:
         """Announces an item whose outcome is not known yet. Nothing else may come before `end`."""
         item.id = item.id or self.next_id(type(item))
-        field, events = _PAYLOADS.get(type(item), (None, None))
-        blank: dict[str, object] = {field: ""} if field else {}
-        if isinstance(item, McpCall):
-            blank |= {"output": None, "error": None}
-        if events:
-            blank["status"] = "in_progress"
-        self._announce(item, blank)
-        if isinstance(item, McpCall | McpListTools):
-            self._emit(f"response.{item.type}.in_progress", **self._place)
-        if field and events:
-            value = getattr(item, field)
-            self._emit(f"response.{events}.delta", delta=value, **self._place)
-            self._emit(f"response.{events}.done", **{field: value}, **self._place)
+        self._emit(ItemBegan(len(self.response.output), replace(item)))
 
     def end(self, item: Item) -> None:
-        if isinstance(item, McpCall | McpListTools):
-            outcome = "failed" if item.error else "completed"
-            self._emit(f"response.{item.type}.{outcome}", **self._place)
-        self._done(item)
+        self._emit(ItemEnded(item))
+        self.response.output.append(item)
+        self._on_done(item)
 
     def close(self, status: Status = "completed") -> None:
         """Ends the open message or reasoning, if there is one."""
@@ -163,9 +120,9 @@ class EventWriter:
         if isinstance(item, Message):
             item.content, item.status = parts, status
         else:
-            setattr(item, self._shapes["reasoning_text"].listed_in, parts)
+            setattr(item, "summary" if self.response.reasoning.summary else "content", parts)
             item.encrypted_content = self._seal_reasoning(parts[0].text)
-        self._done(item)
+        self.end(item)
 
     def conclude(
         self,
@@ -184,66 +141,37 @@ class EventWriter:
         response.error = error.as_failure() if error else None
 
     def announce_end(self) -> None:
-        if self._streaming:
-            response = self.response
-            self.events += closing_events(response, response.status, response.error, self.sequence)
+        self._emit(Ended(self.response))
 
     def _open_part(self, channel: Channel) -> None:
         if isinstance(self._open, Message) and channel != "reasoning_text":
             self._close_part()
         else:
-            if channel == "reasoning_text":
-                self._open = Reasoning([], content=[], id=self.next_id(Reasoning))
-            else:
-                self._open = Message("assistant", [], "in_progress", id=self.next_id(Message))
-            self._announce(self._open, {})
-        self._channel, shape = channel, self._shapes[channel]
-        self._place[f"{shape.listed_in}_index"] = len(self._parts)
-        self._emit(f"response.{shape.part_events}.added", part=shape.build(""), **self._place)
-        self._delta = {"type": f"response.{shape.text_events}.delta", **self._place}
+            is_thought = channel == "reasoning_text"
+            item = (
+                Reasoning([], content=[]) if is_thought else Message("assistant", [], "in_progress")
+            )
+            self.begin(item)
+            self._open = item
+        self._channel = channel
+        self._emit(PartBegan(len(self._parts), self._part("", [])))
 
     def _close_part(self) -> None:
-        assert self._channel
-        shape = self._shapes[self._channel]
-        text = "".join(self._pieces)
-        extra = {"logprobs": self._logprobs} if self._channel == "output_text" else {}
-        self._parts.append(shape.build(text, **extra))
-        done = f"response.{shape.text_events}.done"
-        self._emit(done, **{shape.text_field: text}, **self._place, **extra)
-        self._emit(f"response.{shape.part_events}.done", part=self._parts[-1], **self._place)
+        self._parts.append(part := self._part("".join(self._pieces), self._logprobs))
+        self._emit(PartEnded(part))
         self._channel, self._pieces, self._logprobs = None, [], []
 
-    def _announce(self, item: Item, blank: dict[str, object]) -> None:
-        index = len(self.response.output)
-        self._place = {"item_id": item.id, "output_index": index}
-        self._emit("response.output_item.added", output_index=index, item=replace(item, **blank))
+    def _part(self, text: str, logprobs: list[Logprob]) -> TextPart:
+        if self._channel == "output_text":
+            return OutputText(text, logprobs=logprobs)
+        if self._channel == "refusal":
+            return Refusal(text)
+        # A client that asks for a summary shows only that, so the reasoning stands in for one.
+        return SummaryText(text) if self.response.reasoning.summary else ReasoningText(text)
 
-    def _done(self, item: Item) -> None:
-        self._emit("response.output_item.done", output_index=len(self.response.output), item=item)
-        self.response.output.append(item)
-        self._on_done(item)
+    def _snapshot(self) -> Response:
+        return replace(self.response, output=self.response.output[:])
 
-    def _emit(self, kind: str, **fields: Any) -> None:
-        self._send({"type": kind, **fields})
-
-    def _send(self, event: dict[str, Any]) -> None:
+    def _emit(self, event: Event) -> None:
         if self._streaming:
-            event["sequence_number"] = self.sequence
-            self.events.append((event["type"], _encode(event)))
-            self.sequence += 1
-
-
-def closing_events(
-    response: object, status: str, error: ErrorFields | None, sequence: int
-) -> list[Event]:
-    """The end of a stream. The protocol has no event of its own for a cancelled response."""
-    kind = "response.incomplete" if status == "cancelled" else f"response.{status}"
-    events = [error_event(error, sequence)] if error else []
-    last = {"type": kind, "sequence_number": sequence + len(events), "response": response}
-    return [*events, (kind, _encode(last))]
-
-
-def error_event(error: ErrorFields, sequence: int, **extra: object) -> Event:
-    """Flat for the SDK's type, and nested because only that makes the SDK raise."""
-    head = {"type": "error", "sequence_number": sequence}
-    return "error", _encode(error | head | {"error": error} | extra)
+            self._events.append(event)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from callwright.concurrency.shutdown import server_stopped
 from callwright.errors import ApiError, InvalidRequest
-from callwright.protocol.writer import Event, closing_events
+from callwright.protocol.events import Encode, Frame
 from callwright.runs.run import Run
-from callwright.shutdown import server_stopped
 from callwright.store.responses import Fields
-from callwright.store.tables import Store
+from callwright.store.store import Store
 
 _POLL_SECONDS = 0.1  # For a response that another replica writes.
 
@@ -29,15 +29,17 @@ class Background:
         self._store = store
         self._local: dict[str, _Local] = {}
 
-    async def start(self, run: Run) -> None:
-        """Returns once the response is in the store."""
+    async def start(self, run: Run, encode: Encode) -> None:
+        """Returns once the response is in the store. Its events are kept as `encode` has them."""
+        assert run.record
+        run.record.keep_events(encode)
         opened = asyncio.get_running_loop().create_future()
         self._local[run.response.id] = _Local(run, asyncio.create_task(self._work(run, opened)))
         if fault := await asyncio.shield(opened):
             raise fault
 
-    async def follow(self, tenant: str, response_id: str, first: int) -> AsyncIterator[list[Event]]:
-        """Yields the events from the number `first` to the end, as they come."""
+    async def follow(self, tenant: str, response_id: str, first: int) -> AsyncIterator[list[Frame]]:
+        """Yields the events from the number `first` on, as they come, until the response ends."""
         store = self._store
         await self._background_response(tenant, response_id, "streamed again")
         if not await store.events.count(response_id):
@@ -53,10 +55,11 @@ class Background:
                 if status != "in_progress":
                     break
                 await _wait(news)
-        response = await store.responses.retrieve(tenant, response_id)
-        count = await store.events.count(response_id)
-        error = msgspec.json.decode(response["error"])
-        yield closing_events(response, status, error, count)[first - count :]
+
+    async def end_of(self, tenant: str, response_id: str) -> tuple[Fields, int]:
+        """A response that has ended, and how many events came before that."""
+        response = await self._store.responses.retrieve(tenant, response_id)
+        return response, await self._store.events.count(response_id)
 
     async def cancel(self, tenant: str, response_id: str) -> Fields:
         """Returns the response once it has ended, whichever replica was writing it."""
@@ -88,7 +91,7 @@ class Background:
 
         try:
             await run.open()
-            run.context.has_begun = True
+            run.progress.begin()
             opened.set_result(None)
             await run.stream(publish)
         except ApiError as error:

@@ -1,30 +1,43 @@
-"""Turns a request into a run: gathers its history and its tools, and refuses what is wrong."""
+"""Turns a decoded request into a run: gathers its history and tools, and refuses what is wrong."""
 
 from collections.abc import Mapping
 from functools import partial
+from typing import NamedTuple
 
-from callwright.grant import Grant
+from msgspec.structs import replace
+
+from callwright.auth.seal import Seal
+from callwright.config.rights import Grant
 from callwright.loop import compaction
 from callwright.loop.context import Context
-from callwright.loop.respond import check, respond
+from callwright.loop.respond import check, count_input_tokens, respond
+from callwright.loop.services import Services
+from callwright.loop.transcript.history import seal_thought
+from callwright.loop.transcript.pending import Transcript
 from callwright.protocol.decoding import missing_parameter
-from callwright.protocol.inputs import decode_input
-from callwright.protocol.items import CompactionTrigger, Item
+from callwright.protocol.items import CompactionTrigger, Item, ItemReference
+from callwright.protocol.listing import spell_out
+from callwright.protocol.model import Thought
 from callwright.protocol.request import JsonSchemaFormat, Request
-from callwright.protocol.response import new_response
+from callwright.protocol.response import Response, new_response
+from callwright.protocol.tool_lists import ToolList
 from callwright.protocol.writer import EventWriter
 from callwright.runs.background import Background
 from callwright.runs.keeper import LeaseKeeper
+from callwright.runs.progress import Progress
 from callwright.runs.record import Record, conversation_locked
-from callwright.runs.run import Job, Run
+from callwright.runs.run import Run, Work
 from callwright.schema.validate import ANY_OBJECT, Schema, compile_schema
-from callwright.seal import Seal
-from callwright.services import Services
 from callwright.store.references import resolved
 from callwright.store.responses import Origin
-from callwright.transcript.history import seal_thought
-from callwright.transcript.pending import Transcript
-from callwright.upstreams.interface import Thought
+
+
+class Submission(NamedTuple):
+    """What a front end makes of a request, whatever its protocol."""
+
+    request: Request
+    items: list[Item | ItemReference]
+    tools: ToolList
 
 
 class Runs:
@@ -39,21 +52,25 @@ class Runs:
 
     async def prepare(
         self,
-        request: Request,
+        submission: Submission,
         grant: Grant,
         *,
-        job: Job | None = None,
+        generate: bool = True,
         unstored: Mapping[str | None, list[Item]] | None = None,
     ) -> Run:
-        """`unstored` has the items of responses that only the client's connection remembers."""
-        services, tenant = self.services, grant.tenant
+        """Without `generate`, the response has no output, and is there only to be continued.
+
+        `unstored` has the items of responses that only the client's connection remembers.
+        """
+        services, tenant, request = self.services, grant.tenant, submission.request
         grant.require_model(request.model)
         await services.quotas.count_request(grant)
-        declared = services.catalogs.toolset(request.tools)
-        inputs = await resolved(services.store, tenant, decode_input(request.input))
+        declared = services.tool_cache.toolset(submission.tools)
+        inputs = await resolved(services.store, tenant, submission.items)
+        work: Work = respond
         if inputs and isinstance(inputs[-1], CompactionTrigger):
             inputs.pop()  # It is a request, and no part of the history.
-            job = job or compaction.compact
+            work = compaction.compact
         if unstored and request.previous_response_id in unstored:
             origin, inputs = Origin(), unstored[request.previous_response_id] + inputs
             earlier: list[Item] = []
@@ -61,7 +78,7 @@ class Runs:
             origin, earlier = await self._earlier(request, tenant)
         given = earlier + inputs
         transcript = Transcript(given)
-        if not (transcript.visible or request.instructions or job is prepare_only):
+        if generate and not (transcript.visible or request.instructions):
             raise missing_parameter("input")
         servers = {
             label: await services.mcp_servers.resolve(spec, param, grant)
@@ -75,16 +92,39 @@ class Runs:
             on_done=transcript.add,
             seal_reasoning=partial(_sealed, seal),
         )
-        schema = _text_schema(request)
+        schema, progress = _text_schema(request), Progress(response)
         context = Context(
-            services, request, tenant, seal, route, declared, servers, schema, transcript, writer
+            services,
+            request,
+            tenant,
+            seal,
+            route,
+            declared,
+            servers,
+            schema,
+            transcript,
+            writer,
+            progress,
         )
         check(context)
         record = None
         if response.store:
-            context.timeline.describe(earlier, inputs)
-            record = Record(context, origin, inputs, self._keeper)
-        return Run(context, grant, job or respond, given, record)
+            context.timeline.describe(earlier, inputs, origin.previous_id)
+            record = Record(context, progress, origin, inputs, self._keeper)
+        return Run(context, progress, grant, work if generate else _nothing, given, record)
+
+    async def count_tokens(self, submission: Submission, grant: Grant) -> int:
+        run = await self.prepare(_without_effects(submission), grant)
+        return await run.perform(lambda: count_input_tokens(run.context))
+
+    async def compact(self, submission: Submission, grant: Grant) -> Response:
+        """Returns a response whose output can stand in place of the whole history."""
+        run = await self.prepare(_without_effects(submission), grant)
+        await run.perform(lambda: compaction.compact(run.context))
+        kept = spell_out(compaction.items_to_keep(run.given), run.response.id)
+        return replace(
+            run.response, output=kept + run.response.output, usage=run.context.writer.usage
+        )
 
     async def _earlier(self, request: Request, tenant: str) -> tuple[Origin, list[Item]]:
         store = self.services.store
@@ -99,8 +139,13 @@ class Runs:
         return Origin(), []
 
 
-async def prepare_only(context: Context) -> None:
-    """The job of a response that has no output, and is there only to be continued."""
+async def _nothing(context: Context) -> None:
+    pass
+
+
+def _without_effects(submission: Submission) -> Submission:
+    request = replace(submission.request, store=False, stream=False, background=False)
+    return submission._replace(request=request)
 
 
 def _sealed(seal: Seal, reasoning: str) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from callwright.periodic import every
-from callwright.shutdown import server_stopped
-from callwright.store.tables import Store
+from callwright.concurrency.periodic import every
+from callwright.concurrency.shutdown import server_stopped
+from callwright.store.store import Store
 
 _TICK_SECONDS = 1
 

@@ -5,10 +5,11 @@ from contextlib import suppress
 
 from callwright.errors import ApiError, InvalidRequest
 from callwright.loop.context import Context
-from callwright.protocol.ids import response_id_in
+from callwright.protocol.events import Encode, Frame
 from callwright.protocol.items import Item
-from callwright.protocol.paging import spell_out
+from callwright.protocol.listing import spell_out
 from callwright.runs.keeper import LeaseKeeper
+from callwright.runs.progress import Progress
 from callwright.store.database import Statement
 from callwright.store.responses import Origin
 
@@ -17,9 +18,15 @@ _GROWTH_BETWEEN_SAVES = 1.1  # So that saving a growing output takes linear time
 
 class Record:
     def __init__(
-        self, context: Context, origin: Origin, inputs: list[Item], keeper: LeaseKeeper
+        self,
+        context: Context,
+        progress: Progress,
+        origin: Origin,
+        inputs: list[Item],
+        keeper: LeaseKeeper,
     ) -> None:
         self._context = context
+        self._progress = progress
         self._store = context.services.store
         self._response = context.writer.response
         self._origin = origin
@@ -28,8 +35,13 @@ class Record:
         self._lock = asyncio.Lock()
         self._items_saved = 0
         self.has_lease = False
-        writers = (response_id_in(item.id) for item in reversed(inputs) if item.id)
-        context.timeline.follows = origin.previous_id or next(filter(None, writers), None)
+        self._encode: Encode | None = None
+        self._unsaved: list[Frame] = []
+        self._frames_saved = 0
+
+    def keep_events(self, encode: Encode) -> None:
+        """From now on, each commit also stores the events so far."""
+        self._encode = encode
 
     async def open(self) -> None:
         response, store, conversation_id = self._response, self._store, self._origin.conversation_id
@@ -49,7 +61,7 @@ class Record:
         """Stores the progress of a background response."""
         count = len(self._response.output)
         has_grown = count > self._items_saved * _GROWTH_BETWEEN_SAVES
-        if has_grown or self._context.writer.events:
+        if has_grown or self._take_events():
             self._items_saved = count if has_grown else self._items_saved
             progress = [self._saving()] if has_grown else []
             await self._commit(self._store.leases.holding(self._response.id), progress)
@@ -61,9 +73,7 @@ class Record:
             await store.database.write(self._saving())
             return
         statements = [self._saving()]
-        # A conversation that forgot a tool's effect would have the model ask for it again.
-        counts = response.status in ("completed", "incomplete") or self._context.has_run_tools
-        if self._origin.conversation_id and counts:
+        if self._origin.conversation_id and self._progress.joins_history:
             items = spell_out(self._inputs, response.id) + response.output
             statements += store.conversations.appending(self._origin.conversation_id, items)
         self._keeper.drop(response.id)
@@ -73,20 +83,24 @@ class Record:
     async def abandon(self) -> None:
         """Frees the conversation. A background response's lease must run out, to get it an end."""
         self._keeper.drop(self._response.id)
-        if not (self._response.background and self._context.has_begun):
+        if not (self._response.background and self._progress.is_under_way):
             with suppress(ApiError):
                 await self._store.database.write(self._store.leases.releasing(self._response.id))
 
     async def _commit(self, lease: Statement, statements: list[Statement]) -> None:
-        writer, response = self._context.writer, self._response
         async with self._lock:
-            events = writer.events[:] if response.background else []
-            appending = self._store.events.appending(
-                response.id, writer.sequence - len(events), events
-            )
+            frames = self._take_events()[:]
+            appending = self._store.events.appending(self._response.id, self._frames_saved, frames)
             if await self._store.database.write_if(lease, *appending, *statements) is None:
                 raise ApiError("The response was deleted, or the store was out of reach too long.")
-            del writer.events[: len(events)]
+            del self._unsaved[: len(frames)]
+            self._frames_saved += len(frames)
+
+    def _take_events(self) -> list[Frame]:
+        """Returns all that are not stored yet."""
+        if self._encode:
+            self._unsaved += self._encode(self._context.writer.take())
+        return self._unsaved
 
     def _saving(self) -> Statement:
         context = self._context

@@ -10,32 +10,40 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from callwright.config.rights import Grant
 from callwright.errors import ApiError, InvalidModelOutput
-from callwright.grant import Grant
-from callwright.loop.context import Context, Listener
+from callwright.loop.context import Context
+from callwright.protocol.events import Event
 from callwright.protocol.items import Item
 from callwright.protocol.response import IncompleteReason
+from callwright.runs.progress import Listener, Progress
 from callwright.runs.record import Record
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Job = Callable[[Context], Awaitable[IncompleteReason | None]]
+Work = Callable[[Context], Awaitable[IncompleteReason | None]]
 
 _FIRST_EVENT_SECONDS = 2.5  # Past the retries of an upstream that is down.
 
 
 class Run:
     def __init__(
-        self, context: Context, grant: Grant, job: Job, given: list[Item], record: Record | None
+        self,
+        context: Context,
+        progress: Progress,
+        grant: Grant,
+        work: Work,
+        given: list[Item],
+        record: Record | None,
     ) -> None:
         self.context = context
-        self.writer = context.writer
+        self.progress = progress
         self.response = context.writer.response
         self.given = given  # The whole history before the output.
         self.record = record
         self._grant = grant
-        self._job = job
+        self._work = work
         self._heartbeat: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -60,11 +68,11 @@ class Run:
     async def execute(self) -> None:
         """Runs until the terminal event is written."""
         await self.perform(self._observe)
-        self.writer.announce_end()
+        self.context.writer.announce_end()
 
     async def stream(self, listener: Listener) -> None:
-        """Executes, and calls the listener to take events. The last ones are left in the writer."""
-        self.context.listener = listener
+        """Executes, and calls the listener to take events. The last ones are left to take."""
+        self.progress.listener = listener
         seconds = self.context.services.config.keep_alive_seconds
         delay = min(_FIRST_EVENT_SECONDS, seconds)
         timer = asyncio.get_running_loop().call_later(delay, self._start_heartbeat, seconds)
@@ -75,9 +83,8 @@ class Run:
             if self._heartbeat:
                 self._heartbeat.cancel()
 
-    @property
-    def _has_effects(self) -> bool:
-        return self.context.has_begun or self.context.has_run_tools
+    def take_events(self) -> list[Event]:
+        return self.context.writer.take()
 
     async def _observe(self) -> None:
         context, observer = self.context, self.context.services.observer
@@ -91,45 +98,43 @@ class Run:
             observer.response_ended(tenant, model, self.response, context.timeline)
 
     async def _conclude(self) -> None:
-        context, writer = self.context, self.writer
+        context, writer = self.context, self.context.writer
         try:
-            reason = await context.services.shutdown.bound(self._job(context))
+            reason = await context.services.shutdown.bound(self._work(context))
             writer.conclude("incomplete" if reason else "completed", reason=reason)
         except (asyncio.CancelledError, ConnectionResetError):
             writer.conclude("cancelled")
-            if self.record and self._has_effects:
+            if self.record and self.progress.is_under_way:
                 with suppress(ApiError):
                     await self.record.save()
             raise
         except Exception as fault:
             error = as_api_error(fault)
             writer.conclude("failed", error=error)
-            if not (self._has_effects or isinstance(error, InvalidModelOutput)):
+            if not (self.progress.is_under_way or isinstance(error, InvalidModelOutput)):
                 raise error from None
 
     async def _save(self) -> None:
-        context = self.context
         try:
             if self.record:
                 await self.record.save()
         except ApiError as error:
-            self.writer.conclude("failed", error=error)
-            # An SDK would send the request again after a 5xx, and so run the tools again.
-            if not (context.has_run_tools or (context.listener and context.has_begun)):
+            self.context.writer.conclude("failed", error=error)
+            if self.progress.may_be_refused:
                 raise
 
     def _start_heartbeat(self, seconds: float) -> None:
         self._heartbeat = asyncio.create_task(self._beat(seconds))
 
     async def _beat(self, seconds: float) -> None:
-        writer = self.writer
+        writer = self.context.writer
         seen = None
         with suppress(ConnectionResetError, ApiError):
             while self.response.status == "in_progress":
-                if writer.sequence == seen:
+                if writer.event_count == seen:
                     writer.keep_alive()
-                seen = writer.sequence
-                await self.context.flush()
+                seen = writer.event_count
+                await self.progress.flush()
                 await asyncio.sleep(seconds)
 
 

@@ -9,7 +9,7 @@ from callwright.sandbox.guest import Engine, GuestFault
 from callwright.sandbox.messages import Ended, Issued, Start
 from callwright.sandbox.source import Unsupported, candidates
 
-Outcome = tuple[int, str, str]  # A call's ordinal, the kind of its result, and the result.
+Delivery = tuple[int, str, str]  # A call's ordinal, the kind of its result, and the result.
 
 _MAX_ERROR_CHARACTERS = 2000
 _NO_RESULT = "The program printed nothing and returned nothing."
@@ -64,10 +64,10 @@ class Execution:
         }
         self._run({"start": setup})
 
-    def deliver(self, outcomes: list[Outcome]) -> None:
-        for ordinal, _, _ in outcomes:
+    def deliver(self, deliveries: list[Delivery]) -> None:
+        for ordinal, _, _ in deliveries:
             del self.pending[ordinal]
-        self._run({"outcomes": outcomes})
+        self._run({"deliveries": deliveries})
 
     def fail(self, message: str, line: int | None = None, *, exact: bool = True) -> None:
         text = message[:_MAX_ERROR_CHARACTERS]

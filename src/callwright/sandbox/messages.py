@@ -66,7 +66,7 @@ class Diverged(Struct, tag=True):
     reason: str
 
 
-Step = Blocked | Ended | Diverged
+Halt = Blocked | Ended | Diverged
 
 
 def frame(message: object) -> bytes:

@@ -8,10 +8,11 @@ from contextlib import suppress
 import msgspec
 from cachetools import LRUCache
 
-from callwright.config import Limits, cache_folder
+from callwright.concurrency.gate import Gate
+from callwright.config.folders import cache_folder
+from callwright.config.settings import Limits
 from callwright.errors import ApiError
-from callwright.gate import Gate
-from callwright.sandbox.messages import HEADER_BYTES, Ended, Job, Settings, Step, frame
+from callwright.sandbox.messages import HEADER_BYTES, Ended, Halt, Job, Settings, frame
 
 # Enough that a few runaways leave a worker free, even on two cores.
 _MAX_WORKERS = 4
@@ -19,7 +20,7 @@ _MAX_WAIT_SECONDS = 30
 _START_SECONDS = 60
 _GRACE_SECONDS = 3.5
 _NEEDED_TO_START_PYTHON = ("PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT")
-_STEP = msgspec.msgpack.Decoder[Step](Step)
+_HALT = msgspec.msgpack.Decoder[Halt](Halt)
 _WORKER_LOST = (asyncio.IncompleteReadError, ConnectionError, RuntimeError, msgspec.DecodeError)
 
 
@@ -57,7 +58,7 @@ class Sandbox:
         self._idle: list[_Worker] = []
         self._homes: LRUCache[str, _Worker] = LRUCache(4096)  # Where each program may be warm.
 
-    async def advance(self, job: Job) -> Step:
+    async def advance(self, job: Job) -> Halt:
         async with self._gate:
             # Advancing has no effect of its own, so it is safe to try again. That takes a new
             # worker, since whatever ended the first may have ended the idle ones too.
@@ -65,7 +66,7 @@ class Sandbox:
                 worker = idle or await self._spawn()
                 try:
                     seconds = self._limits.program_cpu_seconds + _GRACE_SECONDS
-                    step = _STEP.decode(await worker.exchange(job, seconds))
+                    halt = _HALT.decode(await worker.exchange(job, seconds))
                 except BaseException as fault:  # Cancellation too: its answer would be unread.
                     await self._discard(worker)
                     if isinstance(fault, TimeoutError):
@@ -75,7 +76,7 @@ class Sandbox:
                 else:
                     self._idle.append(worker)
                     self._homes[job.key] = worker
-                    return step
+                    return halt
         return Ended(False, "Error: the sandbox stopped twice while it ran this program.")
 
     async def close(self) -> None:

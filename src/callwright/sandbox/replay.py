@@ -11,9 +11,9 @@ import msgspec
 from cachetools import LRUCache
 from msgspec.structs import replace
 
-from callwright.sandbox.execution import Execution, Outcome
+from callwright.sandbox.execution import Delivery, Execution
 from callwright.sandbox.guest import Engine
-from callwright.sandbox.messages import Blocked, Diverged, Entry, Issued, Job, Settings, Step
+from callwright.sandbox.messages import Blocked, Diverged, Entry, Halt, Issued, Job, Settings
 
 _MAX_REFUSALS = 200  # Each costs a trip to the server, which fuel does not count.
 _SLACK_SECONDS = 2
@@ -49,7 +49,7 @@ class Replayer:
         self._settings = settings
         self.warm = _WarmCache(settings.warm_bytes, getsizeof=lambda progress: progress.size)
 
-    def advance(self, job: Job) -> Step:
+    def advance(self, job: Job) -> Halt:
         self._engine.deadline = time.process_time() + self._settings.cpu_seconds + _SLACK_SECONDS
         progress = self.warm.pop(job.key, None)
         if progress and not progress.leads_to(job):
@@ -58,15 +58,15 @@ class Replayer:
         if progress is None:
             progress = _Progress(Execution(self._engine, job.code))
             progress.execution.start(job.start)
-        step = _follow(job, progress)
-        if isinstance(step, Blocked) and progress.size <= self.warm.maxsize:
+        halt = _follow(job, progress)
+        if isinstance(halt, Blocked) and progress.size <= self.warm.maxsize:
             self.warm[job.key] = progress
         else:
             progress.execution.guest.close()
-        return step
+        return halt
 
 
-def _follow(job: Job, progress: _Progress) -> Step:
+def _follow(job: Job, progress: _Progress) -> Halt:
     execution = progress.execution
     while not execution.ending:
         pending = execution.pending
@@ -81,15 +81,15 @@ def _follow(job: Job, progress: _Progress) -> Step:
         if unknown := [call for call in pending.values() if call.ordinal not in job.journal]:
             has_unread = len(progress.read) < len(job.journal)
             return Blocked(unknown, has_unread, execution.slept_ms - progress.slept_before_ms)
-        outcomes: list[Outcome] = []
+        deliveries: list[Delivery] = []
         for ordinal, call in pending.items():
             progress.read[ordinal] = entry = job.journal[ordinal]
             if not _is_same(call, entry):
                 return Diverged(f"its call number {ordinal} is not the one that is recorded")
             progress.read_bytes += len(entry.argument) + len(entry.result)
-            outcomes.append((ordinal, entry.kind, entry.result))
+            deliveries.append((ordinal, entry.kind, entry.result))
         progress.slept_before_ms = execution.slept_ms
-        execution.deliver(outcomes)
+        execution.deliver(deliveries)
     if len(progress.read) < len(job.journal) and execution.ending.ok:
         return Diverged("it ends without making all of the calls that are recorded")
     return replace(execution.ending, sleep_ms=execution.slept_ms - progress.slept_before_ms)

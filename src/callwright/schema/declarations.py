@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from callwright.protocol.encoding import encode
 from callwright.protocol.tools import JsonSchema
 from callwright.schema.dialects import resolve
 
@@ -26,13 +27,9 @@ _DEFINITIONS = ("$defs", "definitions")
 _MAX_DEPTH = 32  # No model follows a deeper type, and Python's stack is finite.
 
 
-def literal(value: Any) -> str:
-    return msgspec.json.encode(value).decode()
-
-
 def member(name: str) -> str:
     """How JavaScript reaches the property `name`."""
-    return f".{name}" if _IDENTIFIER.fullmatch(name) else f"[{literal(name)}]"
+    return f".{name}" if _IDENTIFIER.fullmatch(name) else f"[{encode(name)}]"
 
 
 def comment(text: str) -> str:
@@ -73,9 +70,9 @@ class Declarations:
         if not isinstance(schema, dict):
             return "never" if schema is False else "unknown"
         if "const" in schema:
-            return literal(schema["const"])
+            return encode(schema["const"])
         if "enum" in schema:
-            return _union([literal(value) for value in schema["enum"]])
+            return _union([encode(value) for value in schema["enum"]])
         parts = self._branches("allOf", schema, root)
         if "$ref" in schema:
             parts.append(self._named(schema["$ref"], root))
@@ -108,7 +105,7 @@ class Declarations:
         undescribed = {name: True for name in required if name not in properties}
         fields = []
         for name, value in (properties | undescribed).items():
-            key = name if _IDENTIFIER.fullmatch(name) else literal(name)
+            key = name if _IDENTIFIER.fullmatch(name) else encode(name)
             fields.append(f"{key}{'' if name in required else '?'}: {self._noted(value, root)}")
         others = list(schema.get("patternProperties", {}).values())
         says_nothing = not (fields or others or "properties" in schema)
@@ -169,9 +166,7 @@ def _notes(schema: JsonSchema) -> list[str]:
     notes = [schema["description"]] if schema.get("description") else []
     if "integer" in _kinds(schema) and "enum" not in schema:
         notes.append("integer")
-    return notes + [
-        f"{key} {literal(schema[key])}" for key in _NOTED if schema.get(key) is not None
-    ]
+    return notes + [f"{key} {encode(schema[key])}" for key in _NOTED if schema.get(key) is not None]
 
 
 def _union(options: list[str]) -> str:

@@ -5,8 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any, NoReturn
 
-import msgspec
-
+from callwright.protocol.encoding import encode
 from callwright.schema.faults import Explainer, Fault, Path
 
 Mends = dict[Path, Any]
@@ -24,7 +23,6 @@ _REQUOTED = {"\\'": "'", '"': '\\"'}
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _MAX_STRING_NESTING = 8
 _MAX_DEPTH = 200
-_ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
 def unfence(text: str) -> str:
@@ -40,10 +38,6 @@ def parse_leniently(text: str) -> Any:
         return _loads(text)
     except ValueError:
         return _loads(_SPELLING.sub(_as_json, text))
-
-
-def encode(value: Any) -> str:
-    return _ENCODER.encode(value).decode()
 
 
 def decode_misplaced_strings(value: Any, explainer: Explainer) -> Any:

@@ -9,6 +9,7 @@ import msgspec
 
 from callwright.errors import InvalidRequest, excerpt
 from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.encoding import encode
 from callwright.protocol.tools import JsonSchema
 from callwright.schema import repair
 from callwright.schema.faults import OPTIONS, Explainer, Fault
@@ -48,7 +49,7 @@ class Schema:
                 raise fault from None
             value = self.retype(value)
             self._check_value(value)
-            return repair.encode(value)
+            return encode(value)
         return text
 
     def retype(self, value: Any) -> Any:

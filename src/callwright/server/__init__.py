@@ -1,1 +1,1 @@
-"""The HTTP front end. It parses, calls `runs` and writes; it decides nothing about tools."""
+"""What all front ends stand on: sockets, access, limits and workers. Also the inspector."""

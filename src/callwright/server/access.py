@@ -6,9 +6,9 @@ from aiohttp import web
 from yarl import URL
 
 from callwright.auth.credentials import Credentials
-from callwright.config import is_loopback
+from callwright.config.rights import KEYLESS, Grant
+from callwright.config.urls import is_loopback
 from callwright.errors import InvalidRequest, SetupError
-from callwright.grant import KEYLESS, Grant
 
 _FORWARDING_HEADERS = (
     "Forwarded",

@@ -7,12 +7,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from aiohttp import web
 
 from callwright.auth.credentials import Credentials
-from callwright.config import Config
+from callwright.config.settings import Config
+from callwright.loop.services import open_services
 from callwright.runs.intake import Runs
 from callwright.server.access import Access
 from callwright.server.listening import BACKLOG, base_url, listen
 from callwright.server.routes import application
-from callwright.services import open_services
 from callwright.store.opening import open_store
 
 
@@ -31,7 +31,7 @@ async def serving(config: Config, listener: socket.socket | None = None) -> Asyn
             handler_cancellation=True,  # A client that hangs up stops its upstream request.
             access_log=None,
             max_field_size=32 * 1024,  # An OIDC token that lists its user's groups is long.
-            shutdown_timeout=config.drain_seconds + 1,  # For those cut off to say so.
+            shutdown_timeout=config.longest_stop_seconds,
         )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)

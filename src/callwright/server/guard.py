@@ -6,18 +6,15 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from callwright.config import Limits
+from callwright.config.settings import Limits
 from callwright.errors import InvalidRequest
-from callwright.grant import Grant
+from callwright.frontends.interface import ErrorBody, Handler
+from callwright.frontends.replies import error_reply, openai_error
 from callwright.protocol.bounds import check_bounds
 from callwright.runs.run import as_api_error
 from callwright.server.access import Access
-from callwright.server.replies import error_reply
 from callwright.telemetry.logs import begin_request
 from callwright.telemetry.observer import Observer
-
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
-GrantHandler = Callable[[web.Request, Grant], Awaitable[web.StreamResponse]]
 
 _HUNG_UP = 499
 
@@ -28,7 +25,9 @@ class Guard:
     limits: Limits
     observer: Observer
 
-    def around(self, handler: GrantHandler, route: str) -> Handler:
+    def around(
+        self, handler: Handler, route: str, error_body: ErrorBody = openai_error
+    ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
             begin_request(request.headers)
             began, tenant, status = time.monotonic(), None, _HUNG_UP
@@ -42,7 +41,7 @@ class Guard:
             except ConnectionResetError:
                 reply = web.Response(status=_HUNG_UP)
             except Exception as fault:
-                reply = error_reply(as_api_error(fault))
+                reply = error_reply(as_api_error(fault), error_body)
                 status = reply.status
             finally:
                 self.observer.request_ended(route, status, tenant, time.monotonic() - began)

@@ -7,7 +7,7 @@ import sys
 
 from yarl import URL
 
-from callwright.config import Config
+from callwright.config.settings import Config
 from callwright.errors import SetupError
 
 BACKLOG = 4096

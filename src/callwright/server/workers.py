@@ -15,7 +15,7 @@ from multiprocessing.process import BaseProcess
 
 from prometheus_client.multiprocess import mark_process_dead
 
-from callwright.config import Config
+from callwright.config.settings import Config
 from callwright.errors import SetupError
 from callwright.server.app import serving
 from callwright.server.hosting import run_until_stopped

@@ -1,6 +1,6 @@
 """The events of background responses, so that any replica can stream them from any point."""
 
-from callwright.protocol.writer import Event
+from callwright.protocol.events import Frame
 from callwright.store.database import Database, Statement
 
 _BATCH = 2000
@@ -10,15 +10,15 @@ class Events:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def appending(self, response_id: str, first: int, events: list[Event]) -> list[Statement]:
+    def appending(self, response_id: str, first: int, frames: list[Frame]) -> list[Statement]:
         query = "INSERT INTO events VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
-        return [(query, (response_id, at, *event)) for at, event in enumerate(events, first)]
+        return [(query, (response_id, at, *frame)) for at, frame in enumerate(frames, first)]
 
     async def count(self, response_id: str) -> int:
         query = "SELECT coalesce(max(sequence) + 1, 0) FROM events WHERE response_id = ?"
         return int((await self._database.read(query, response_id))[0][0])
 
-    async def starting_at(self, response_id: str, first: int) -> list[Event]:
+    async def starting_at(self, response_id: str, first: int) -> list[Frame]:
         query = """
             SELECT kind, data FROM events WHERE response_id = ? AND sequence >= ?
             ORDER BY sequence LIMIT ?

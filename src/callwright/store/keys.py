@@ -9,8 +9,8 @@ import time
 import msgspec
 from msgspec import Struct
 
+from callwright.config.rights import KEYLESS, Rights
 from callwright.errors import SetupError
-from callwright.grant import KEYLESS, Rights
 from callwright.store.database import Database, Row
 
 KEY_PREFIX = "cw_"

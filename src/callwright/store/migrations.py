@@ -74,7 +74,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )
         """,
         "CREATE UNIQUE INDEX keys_in_use ON keys (name) WHERE revoked_at IS NULL",
-        # What limited credentials are using. See `usage.py`.
+        # What limited credentials are using. See `quotas.py`.
         "CREATE TABLE rates (holder TEXT PRIMARY KEY, clear_at BIGINT NOT NULL)",
         """
         CREATE TABLE slots (id TEXT PRIMARY KEY, holder TEXT NOT NULL, expires_at BIGINT NOT NULL)

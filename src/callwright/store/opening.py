@@ -7,7 +7,7 @@ from pathlib import Path
 from callwright.errors import SetupError
 from callwright.store.database import Database
 from callwright.store.sqlite import SqliteDatabase
-from callwright.store.tables import Store
+from callwright.store.store import Store
 
 
 def is_postgres(location: str) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from callwright.errors import ErrorFields
 from callwright.protocol.response import IncompleteDetails
 from callwright.store.database import Database, placeholders
-from callwright.timeline import Timeline
+from callwright.telemetry.timeline import Timeline
 
 _AFTER_EVERY_ID = "resp_z"
 

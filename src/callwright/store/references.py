@@ -1,10 +1,9 @@
 """Puts the stored item in the place of each `item_reference`."""
 
 from callwright.errors import NotFound, excerpt
-from callwright.protocol.equivalents import ItemReference
 from callwright.protocol.ids import response_id_in
-from callwright.protocol.items import Item
-from callwright.store.tables import Store
+from callwright.protocol.items import Item, ItemReference
+from callwright.store.store import Store
 
 _IDS_PER_QUERY = 1000
 

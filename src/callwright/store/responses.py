@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from callwright.errors import InvalidRequest, NotFound, excerpt
 from callwright.protocol.items import Item
-from callwright.protocol.paging import spell_out
+from callwright.protocol.listing import spell_out
 from callwright.protocol.response import Response
 from callwright.store.conversations import Conversations
 from callwright.store.database import Database, Statement, placeholders
-from callwright.timeline import Timeline
+from callwright.telemetry.timeline import Timeline
 
 Fields = dict[str, Raw]
 

@@ -18,14 +18,14 @@ from callwright.store.migrations import VERSION_QUERY, pending_statements
 log = logging.getLogger(__name__)
 
 
-class Job(NamedTuple):
+class Operation(NamedTuple):
     condition: Statement | None
     statements: Sequence[Statement]
     future: asyncio.Future[list[Row] | None]
 
 
 Result = list[Row] | Exception | None
-Work = Callable[[sqlite3.Connection, list[Job]], list[Result]]
+Work = Callable[[sqlite3.Connection, list[Operation]], list[Result]]
 
 _BUSY_SECONDS = 10
 
@@ -59,13 +59,13 @@ class SqliteDatabase:
 
 
 class _Lane:
-    """A thread with a connection of its own. It is handed jobs in batches, one at a time."""
+    """A thread with a connection of its own. It is handed operations in batches, one at a time."""
 
     def __init__(self, connection: sqlite3.Connection, work: Work) -> None:
         self._loop = asyncio.get_running_loop()
-        self._waiting: list[Job] = []
+        self._waiting: list[Operation] = []
         self._is_busy = False
-        self._batches: SimpleQueue[list[Job] | None] = SimpleQueue()
+        self._batches: SimpleQueue[list[Operation] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._serve, args=(connection, work), daemon=True)
         self._thread.start()
 
@@ -73,7 +73,7 @@ class _Lane:
         self, condition: Statement | None, statements: Sequence[Statement]
     ) -> asyncio.Future[list[Row] | None]:
         future = self._loop.create_future()
-        self._waiting.append(Job(condition, statements, future))
+        self._waiting.append(Operation(condition, statements, future))
         self._plan()
         return future
 
@@ -88,23 +88,23 @@ class _Lane:
             self._loop.call_soon(self._hand_over)  # Others that are ready now join the batch.
 
     def _hand_over(self) -> None:
-        jobs, self._waiting = self._waiting, []
-        self._batches.put(jobs)
+        operations, self._waiting = self._waiting, []
+        self._batches.put(operations)
 
-    def _take_back(self, jobs: list[Job], results: list[Result]) -> None:
+    def _take_back(self, operations: list[Operation], results: list[Result]) -> None:
         self._is_busy = False
-        _settle(jobs, results)
+        _settle(operations, results)
         self._plan()
 
     def _serve(self, connection: sqlite3.Connection, work: Work) -> None:
-        while (jobs := self._batches.get()) is not None:
-            results = work(connection, jobs) if jobs else []
-            self._loop.call_soon_threadsafe(self._take_back, jobs, results)
+        while (operations := self._batches.get()) is not None:
+            results = work(connection, operations) if operations else []
+            self._loop.call_soon_threadsafe(self._take_back, operations, results)
         connection.close()
 
 
-def _settle(jobs: list[Job], results: list[Result]) -> None:
-    for (_, _, future), result in zip(jobs, results, strict=True):
+def _settle(operations: list[Operation], results: list[Result]) -> None:
+    for (_, _, future), result in zip(operations, results, strict=True):
         if isinstance(result, Exception):
             log.error("The store failed: %s", result)
         if future.cancelled():
@@ -115,35 +115,37 @@ def _settle(jobs: list[Job], results: list[Result]) -> None:
             future.set_result(result)
 
 
-def _run(connection: sqlite3.Connection, job: Job) -> list[Row] | None:
-    rows = connection.execute(*job.condition).fetchall() if job.condition else None
-    if job.condition and not rows:
+def _run(connection: sqlite3.Connection, operation: Operation) -> list[Row] | None:
+    rows = connection.execute(*operation.condition).fetchall() if operation.condition else None
+    if operation.condition and not rows:
         return None
-    for query, values in job.statements:
+    for query, values in operation.statements:
         rows = connection.execute(query, values).fetchall()
     return rows
 
 
-def _run_each(connection: sqlite3.Connection, jobs: list[Job]) -> list[Result]:
+def _run_each(connection: sqlite3.Connection, operations: list[Operation]) -> list[Result]:
     results: list[Result] = []
-    for job in jobs:
+    for operation in operations:
         try:
-            results.append(_run(connection, job))
+            results.append(_run(connection, operation))
         except Exception as fault:
             results.append(fault)
     return results
 
 
-def _commit_together(connection: sqlite3.Connection, jobs: list[Job]) -> list[Result]:
+def _commit_together(connection: sqlite3.Connection, operations: list[Operation]) -> list[Result]:
     try:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            return [_run(connection, job) for job in jobs]
+            return [_run(connection, operation) for operation in operations]
     except Exception as fault:
-        if len(jobs) == 1 or isinstance(fault, sqlite3.OperationalError):
-            return [fault] * len(jobs)
-    # One job's own fault must not fail the others.
-    return [result for job in jobs for result in _commit_together(connection, [job])]
+        if len(operations) == 1 or isinstance(fault, sqlite3.OperationalError):
+            return [fault] * len(operations)
+    # One operation's own fault must not fail the others.
+    return [
+        result for operation in operations for result in _commit_together(connection, [operation])
+    ]
 
 
 def _connect(path: Path) -> sqlite3.Connection:

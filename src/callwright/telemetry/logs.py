@@ -14,12 +14,12 @@ _HARMLESS_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
-class Caller(NamedTuple):
+class RequestTrace(NamedTuple):
     request_id: str
     traceparent: str | None
 
 
-caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+request_trace: ContextVar[RequestTrace | None] = ContextVar("request_trace", default=None)
 
 
 def begin_request(headers: Mapping[str, str]) -> None:
@@ -28,11 +28,11 @@ def begin_request(headers: Mapping[str, str]) -> None:
     request_id = (
         given if given and _HARMLESS_ID.fullmatch(given) else f"req_{secrets.token_hex(12)}"
     )
-    caller.set(Caller(request_id, headers.get("traceparent")))
+    request_trace.set(RequestTrace(request_id, headers.get("traceparent")))
 
 
 def request_id() -> str | None:
-    current = caller.get()
+    current = request_trace.get()
     return current.request_id if current else None
 
 

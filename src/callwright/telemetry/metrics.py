@@ -14,7 +14,7 @@ from prometheus_client import (
 )
 
 from callwright.protocol.response import Response
-from callwright.timeline import Timeline
+from callwright.telemetry.timeline import Timeline
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from callwright.protocol.response import Response
 from callwright.telemetry.metrics import Metrics
-from callwright.timeline import Timeline
+from callwright.telemetry.timeline import Timeline
 
 if TYPE_CHECKING:
     from callwright.telemetry.traces import Traces

@@ -13,8 +13,8 @@ from opentelemetry.trace import SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from callwright.protocol.response import Response
-from callwright.telemetry.logs import caller
-from callwright.timeline import Span, Timeline
+from callwright.telemetry.logs import request_trace
+from callwright.telemetry.timeline import Span, Timeline
 
 Attributes = dict[str, Any]
 
@@ -29,7 +29,7 @@ class Traces:
         self._tracer = self._provider.get_tracer("callwright")
 
     def export(self, tenant: str, requested: str, response: Response, timeline: Timeline) -> None:
-        asker = caller.get()
+        asker = request_trace.get()
         parent = TraceContextTextMapPropagator().extract(
             {"traceparent": asker.traceparent} if asker and asker.traceparent else {}
         )

@@ -14,7 +14,7 @@ from aiohttp import web
 from callwright.testing.replies import Chunks, HttpError, Json, Part, Reply
 
 Scripted = Part | list[Part] | Reply | Chunks | HttpError
-Step = Scripted | Callable[["ModelRequest"], Scripted]
+ScriptEntry = Scripted | Callable[["ModelRequest"], Scripted]
 
 _NO_REPLY_LEFT = HttpError(400, {"error": {"message": "The scripted model has no reply left."}})
 
@@ -46,14 +46,14 @@ class ScriptedModel:
         # What the server says about itself, by path. Change it to play a particular server.
         # A function gets the JSON that was posted there.
         self.metadata: dict[str, Any] = {"/v1/models": {"data": [{"id": "scripted"}]}}
-        self._script: deque[Step] = deque()
-        self._fallback: Step = _NO_REPLY_LEFT
+        self._script: deque[ScriptEntry] = deque()
+        self._fallback: ScriptEntry = _NO_REPLY_LEFT
 
-    def replies(self, *steps: Step) -> None:
+    def replies(self, *steps: ScriptEntry) -> None:
         """Queues one reply for each coming request. A list is one reply of several parts."""
         self._script += steps
 
-    def always(self, step: Step) -> None:
+    def always(self, step: ScriptEntry) -> None:
         """Sets the reply for when the queue is empty."""
         self._fallback = step
 

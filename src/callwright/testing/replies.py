@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from callwright.upstreams.interface import RUN_PROGRAM
+from callwright.protocol.model import RUN_PROGRAM
 
 Json = dict[str, Any]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from openai import OpenAI
 
-from callwright.app.serving import serve
+from callwright.client.serving import serve
 from callwright.server.hosting import in_thread
 from callwright.testing.model import ScriptedModel
 

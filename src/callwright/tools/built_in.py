@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from callwright.errors import InvalidRequest
 from callwright.protocol.items import Caller, Item, ListedTool, ToolSearchCall
+from callwright.protocol.model import RUN_PROGRAM, Function
 from callwright.protocol.tools import (
     CustomTool,
     FunctionTool,
@@ -18,10 +19,8 @@ from callwright.protocol.tools import (
     ToolSearch,
 )
 from callwright.schema.validate import ANY_OBJECT, compile_schema
-from callwright.tools.client import ClientTool
-from callwright.tools.kinds import Group, Tool, one_string
 from callwright.tools.names import BUILT_IN, SEARCH_TOOLS, mcp_name
-from callwright.upstreams.interface import RUN_PROGRAM, Function
+from callwright.tools.tool import Group, Tool, one_string
 
 _LONE_TOOLS_LISTED = 50
 _SUMMARY_LENGTH = 160
@@ -35,7 +34,9 @@ class RunProgram(Tool):
     def __init__(self, description: str) -> None:
         function = Function(RUN_PROGRAM, description, one_string("code"))
         schema = compile_schema(function.parameters, RUN_PROGRAM, "tools")
-        super().__init__(ProgrammaticToolCalling(), RUN_PROGRAM, function, schema, BUILT_IN)
+        super().__init__(
+            ProgrammaticToolCalling(), RUN_PROGRAM, function, schema, BUILT_IN, runner="sandbox"
+        )
 
     def from_model(self, arguments: str) -> str:
         return str(msgspec.json.decode(super().from_model(arguments))["code"])
@@ -50,17 +51,14 @@ class Search(Tool):
         function = Function(SEARCH_TOOLS, description, parameters)
         schema = compile_schema(parameters, "the tool search", f"{param}.parameters")
         super().__init__(spec, SEARCH_TOOLS, function, schema, BUILT_IN)
+        self.runner = "client" if spec.execution == "client" else "search"
 
-
-class ClientSearch(Search, ClientTool):
     def call(self, call_id: str, payload: str, caller: Caller | None) -> Item:
         return ToolSearchCall(msgspec.json.decode(payload), call_id, "client")
 
 
 class McpTool(Tool):
     def __init__(self, server: McpServerTool, listed: ListedTool, alias: str) -> None:
-        self.server_label = server.server_label
-        self.listed = listed
         group = Group(f"mcp__{server.server_label}", server.server_description or "")
         function = Function(alias, listed.description or "", listed.input_schema)
         try:
@@ -68,7 +66,9 @@ class McpTool(Tool):
         except InvalidRequest:  # The client cannot mend it, and the server checks for itself.
             schema = ANY_OBJECT
         name = mcp_name(server.server_label, listed.name)
-        super().__init__(server, name, function, schema, group=group)
+        super().__init__(server, name, function, schema, group=group, runner="mcp")
+        self.server_label, self.own_name = server.server_label, listed.name
+        self.is_read_only = listed.is_read_only
         self.callers = server.allowed_callers or self.callers
         self.output_schema = listed.output_schema
         self.is_deferred = server.defer_loading is True
@@ -85,8 +85,7 @@ def definitions_of(tools: Sequence[Tool]) -> Raw:
 def _definition(members: list[Tool]) -> object:
     first = members[0]
     if isinstance(first.spec, McpServerTool):
-        names = [one.listed.name for one in members if isinstance(one, McpTool)]
-        return replace(first.spec, allowed_tools=names)
+        return replace(first.spec, allowed_tools=[one.own_name for one in members])
     specs = [one.spec for one in members if isinstance(one.spec, FunctionTool | CustomTool)]
     return Namespace(first.group.name, specs, first.group.description) if first.group else specs[0]
 

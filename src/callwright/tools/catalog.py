@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from callwright.errors import InvalidRequest
+from callwright.protocol.model import RUN_PROGRAM, Function, ProgramTools
 from callwright.tools import names, program_guide
-from callwright.tools.built_in import ClientSearch, RunProgram, Search
-from callwright.tools.kinds import Key, Tool
+from callwright.tools.built_in import RunProgram, Search
+from callwright.tools.tool import Key, Tool
 from callwright.tools.toolset import Toolset, two_tools_named
-from callwright.upstreams.interface import RUN_PROGRAM, Function, ProgramTools
 
 if TYPE_CHECKING:
     from callwright.tools.ranking import Index
@@ -27,9 +27,7 @@ class Inventory:
         self.search: Search | None = None
         searches = [one.search for one in toolsets if one.search]
         for spec, param in searches[-1:]:
-            if spec.execution == "client":
-                self.search = ClientSearch(spec, self.deferred, param)
-            elif self.deferred:
+            if spec.execution == "client" or self.deferred:
                 self.search = Search(spec, self.deferred, param)
         if self.deferred and not searches:
             raise _needs(f"The tool '{self.deferred[0].name}' is deferred", "tool_search")

@@ -1,29 +1,21 @@
 """The tools that an application defines and runs: functions, and custom tools that take text."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 import msgspec
 
 from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.encoding import encode
 from callwright.protocol.items import Caller, CustomToolCall, FunctionCall, Item
+from callwright.protocol.model import Function
 from callwright.protocol.tools import CustomTool, FunctionTool, Grammar
 from callwright.schema.declarations import Declarations
 from callwright.schema.grammar import CompiledGrammar
-from callwright.schema.repair import encode
 from callwright.schema.validate import ANY_OBJECT, Invalid, Schema, compile_schema
-from callwright.tools.kinds import Group, Tool, one_string
-from callwright.upstreams.interface import Function
+from callwright.tools.tool import Group, Tool, one_string
 
 
-class ClientTool(Tool, ABC):
-    """A tool that the application runs."""
-
-    @abstractmethod
-    def call(self, call_id: str, payload: str, caller: Caller | None) -> Item: ...
-
-
-class _Defined(ClientTool):
+class _Defined(Tool):
     def __init__(
         self,
         spec: FunctionTool | CustomTool,

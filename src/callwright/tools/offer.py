@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from callwright.errors import InvalidRequest, unsupported
 from callwright.protocol.decoding import missing_parameter
+from callwright.protocol.model import Function
 from callwright.protocol.tools import ToolChoice, ToolSelector
-from callwright.tools.built_in import McpTool, Search
 from callwright.tools.catalog import Catalog
-from callwright.tools.kinds import Tool
-from callwright.upstreams.interface import Function
+from callwright.tools.tool import Tool
 
 
 @dataclass(slots=True)
@@ -47,18 +46,13 @@ def make_offer(catalog: Catalog, choice: ToolChoice | None, *, binding: bool) ->
 
 
 def without_hosted_tools(offer: Offer) -> Offer:
-    kept = [one for one in offer.tools.values() if not is_hosted(one)]
+    kept = [one for one in offer.tools.values() if not one.is_hosted]
     if len(kept) == len(offer.tools):
         return offer
     is_met = offer.forced_name in (None, *(one.function.name for one in kept)) and bool(kept)
     narrowed = _of(kept, must_call=offer.must_call and is_met)
     narrowed.forced_name = offer.forced_name if is_met else None
     return narrowed
-
-
-def is_hosted(tool: Tool) -> bool:
-    """Whether a call of it counts towards `max_tool_calls`."""
-    return isinstance(tool, McpTool) or type(tool) is Search
 
 
 def _of(tools: Iterable[Tool], *, must_call: bool) -> Offer:
@@ -105,7 +99,5 @@ def _fits(tool: Tool, selector: ToolSelector) -> bool:
         return tool.namespace == selector.name
     if selector.type != tool.type or selector.namespace:
         return False
-    if isinstance(tool, McpTool):
-        is_named = selector.name in (None, tool.listed.name)
-        return is_named and selector.server_label == tool.server_label
-    return selector.name in (None, tool.name)
+    is_named = selector.name in (None, tool.own_name)
+    return is_named and tool.server_label in (None, selector.server_label)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from callwright.schema.declarations import Declarations, member
-from callwright.tools.kinds import Tool
+from callwright.tools.tool import Tool
 
 _GUIDE = """\
 Run a JavaScript program that calls tools. Use it for loops, for calls that depend on other \

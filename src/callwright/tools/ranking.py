@@ -9,7 +9,7 @@ import numpy as np
 import Stemmer
 from bm25s.stopwords import STOPWORDS_EN
 
-from callwright.tools.kinds import Tool
+from callwright.tools.tool import Tool
 
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # On import, it sets itself to DEBUG.
 

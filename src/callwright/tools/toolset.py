@@ -1,13 +1,12 @@
 """One list of tools, compiled: a request's, an item's or an MCP server's."""
 
-from typing import get_args
-
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 
-from callwright.errors import InvalidRequest, excerpt, unsupported
-from callwright.protocol.decoding import decode
+from callwright.errors import InvalidRequest
 from callwright.protocol.items import ListedTool
+from callwright.protocol.model import RUN_PROGRAM
+from callwright.protocol.tool_lists import ToolList, WebSearch
 from callwright.protocol.tools import (
     CustomTool,
     FunctionTool,
@@ -20,20 +19,10 @@ from callwright.protocol.tools import (
 from callwright.tools import names
 from callwright.tools.built_in import McpTool
 from callwright.tools.client import ClientCustomTool, ClientFunction
-from callwright.tools.kinds import Group, Key, Tool
-from callwright.tools.workspace import WorkspaceTool
-from callwright.upstreams.interface import RUN_PROGRAM
+from callwright.tools.shell_and_patch import ShellOrPatchTool
+from callwright.tools.tool import Group, Key, Tool
 
-
-class _Typed(Struct):
-    type: str
-
-
-_RAW_LIST = msgspec.json.Decoder[list[Raw] | None](list[Raw] | None)
-_TYPED = msgspec.json.Decoder(_Typed)
-_SPEC = msgspec.json.Decoder[ToolSpec](ToolSpec)
 _LISTING = msgspec.json.Decoder(tuple[McpServerTool, list[ListedTool]])
-_KNOWN_TYPES = {kind.__struct_config__.tag for kind in get_args(ToolSpec)}
 _RESERVED = {ProgrammaticToolCalling: RUN_PROGRAM, ToolSearch: names.SEARCH_TOOLS}
 
 
@@ -49,11 +38,9 @@ class Toolset:
         self._aliases: set[str] = set()
 
     @classmethod
-    def declared(cls, source: bytes, at: str, max_tools: int) -> "Toolset":
-        """From the JSON list that stands at the path `at` of a request."""
-        toolset = cls(len(source))
-        listed = decode(_RAW_LIST, source, at)
-        specs = toolset._decode(listed or [], at, max_tools)
+    def declared(cls, listed: ToolList, max_tools: int) -> "Toolset":
+        toolset = cls(len(listed.source))
+        specs = toolset._specs_in(listed, max_tools)
         toolset._aliases = {_RESERVED.get(type(spec), "") for spec in specs.values()}
         for param, spec in specs.items():
             toolset._declare(spec, None, param)
@@ -74,23 +61,19 @@ class Toolset:
             toolset._add(McpTool(server, listed, alias), "tools")
         return toolset
 
-    def _decode(self, listed: list[Raw], at: str, max_tools: int) -> dict[str, ToolSpec]:
+    def _specs_in(self, listed: ToolList, max_tools: int) -> dict[str, ToolSpec]:
         specs = {}
         count = 0
-        for index, raw in enumerate(listed):
-            param = f"{at}[{index}]"
-            kind = decode(_TYPED, raw, param).type
-            if kind.startswith("web_search"):  # Codex CLI offers it by default.
+        for param, spec in listed.decoded():
+            if isinstance(spec, WebSearch):
                 self.lacks_web_search = True
-            elif kind in _KNOWN_TYPES:
-                specs[param] = spec = decode(_SPEC, raw, param)
-                count += len(spec.tools) if isinstance(spec, Namespace) else 1
-                count -= type(spec) in _RESERVED
-            else:
-                raise unsupported(f"tools of type '{excerpt(kind, 100)}'", f"{param}.type")
+                continue
+            specs[param] = spec
+            count += len(spec.tools) if isinstance(spec, Namespace) else 1
+            count -= type(spec) in _RESERVED
             if count > max_tools:
                 message = f"The request has more than the limit of {max_tools} tools."
-                raise InvalidRequest(message, param=at, code="array_above_max_length")
+                raise InvalidRequest(message, param=listed.at, code="array_above_max_length")
         return specs
 
     def _declare(self, spec: ToolSpec, group: Group | None, param: str) -> None:
@@ -115,7 +98,7 @@ class Toolset:
             case ProgrammaticToolCalling():
                 self.has_programs = True
             case _:
-                self._add(WorkspaceTool(spec, self._alias(None, spec.type), param), param)
+                self._add(ShellOrPatchTool(spec, self._alias(None, spec.type), param), param)
 
     def _alias(self, group: Group | None, name: str) -> str:
         alias = names.alias(group.name if group else None, name, self._aliases)

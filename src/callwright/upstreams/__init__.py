@@ -1,1 +1,5 @@
-"""Where model turns come from. The loop knows only `interface`."""
+"""Where model turns come from. The loop knows only `interface`.
+
+One upstream talks to a server. The others each wrap one, and add one thing. From the loop down:
+`Fallbacks`, `Queued`, `Retrying`, `Forcing` or `Prompted`, `Recovering`, and `Completions`.
+"""

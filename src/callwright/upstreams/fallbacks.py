@@ -4,8 +4,11 @@ import logging
 import time
 from contextlib import aclosing
 
+from msgspec.structs import replace
+
 from callwright.errors import Overloaded, UpstreamError
-from callwright.upstreams.interface import Deltas, Route, Turn
+from callwright.protocol.model import AnsweredBy, Turn
+from callwright.upstreams.interface import Budget, Deltas, Route
 
 log = logging.getLogger(__name__)
 
@@ -17,16 +20,16 @@ class Fallbacks:
         self._routes = routes
         self._rests_until: dict[Route, float] = {}
 
-    async def generate(self, turn: Turn) -> Deltas:
-        """Leaves the model that answered in `turn.model`."""
-        routes, budget = self._in_order(), turn.budget.left
+    async def generate(self, turn: Turn, budget: Budget) -> Deltas:
+        routes, allowed = self._in_order(), budget.left
         for route in routes:
-            turn.model, turn.budget.left = route.model, budget
             has_begun = False
+            deltas = route.upstream.generate(replace(turn, model=route.model), budget)
             try:
-                async with aclosing(route.upstream.generate(turn)) as deltas:
+                async with aclosing(deltas):
                     async for batch in deltas:
-                        has_begun = has_begun or bool(batch)
+                        if batch and not has_begun:
+                            has_begun, batch = True, [AnsweredBy(route.model), *batch]
                         yield batch
                 return
             except (UpstreamError, Overloaded) as error:
@@ -34,16 +37,7 @@ class Fallbacks:
                 if has_begun or route is routes[-1]:
                     raise
                 log.warning("%s failed with %d. Trying its fallback.", route.model, error.status)
-
-    async def count_tokens(self, turn: Turn) -> int:
-        upstream, turn.model = self._in_order()[0]
-        return await upstream.count_tokens(turn)
-
-    async def model_names(self) -> list[str]:
-        return [route.model for route in self._routes]
-
-    async def close(self) -> None:
-        """The upstreams belong to the router."""
+                budget.refund(allowed - budget.left)
 
     def _in_order(self) -> list[Route]:
         now = time.monotonic()

@@ -2,8 +2,9 @@
 
 from contextlib import aclosing
 
-from callwright.gate import Gate
-from callwright.upstreams.interface import Deltas, Turn, Upstream
+from callwright.concurrency.gate import Gate
+from callwright.protocol.model import Turn
+from callwright.upstreams.interface import Budget, Deltas, Upstream
 
 
 class Queued:
@@ -11,17 +12,7 @@ class Queued:
         self._upstream = upstream
         self._gate = gate
 
-    async def generate(self, turn: Turn) -> Deltas:
-        async with self._gate, aclosing(self._upstream.generate(turn)) as deltas:
+    async def generate(self, turn: Turn, budget: Budget) -> Deltas:
+        async with self._gate, aclosing(self._upstream.generate(turn, budget)) as deltas:
             async for batch in deltas:
                 yield batch
-
-    async def count_tokens(self, turn: Turn) -> int:
-        async with self._gate:
-            return await self._upstream.count_tokens(turn)
-
-    async def model_names(self) -> list[str]:
-        return await self._upstream.model_names()
-
-    async def close(self) -> None:
-        await self._upstream.close()

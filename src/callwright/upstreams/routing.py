@@ -1,13 +1,13 @@
 """Says which upstream, and which of its models, serves the name in a request."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from callwright.config import Config, ModelConfig, UpstreamConfig
+from callwright.concurrency.gate import Gate
+from callwright.config.settings import Config, ModelConfig, UpstreamConfig
 from callwright.errors import NotFound, SetupError, UpstreamError, excerpt
-from callwright.gate import Gate
 from callwright.upstreams.chat.upstream import ChatUpstream
 from callwright.upstreams.fallbacks import Fallbacks
 from callwright.upstreams.interface import Route, Upstream
@@ -17,6 +17,7 @@ from callwright.upstreams.queued import Queued
 class _Served(NamedTuple):
     upstream: Upstream
     only_model: str | None
+    list_models: Callable[[], Awaitable[list[str]]]
 
     def route(self, requested: str) -> Route:
         return Route(self.upstream, self.only_model or requested)
@@ -46,7 +47,7 @@ class Router:
         if default := self._default:
             try:
                 only = default.only_model
-                others = [only] if only else await default.upstream.model_names()
+                others = [only] if only else await default.list_models()
             except UpstreamError:
                 if not self._named:
                     raise
@@ -68,8 +69,7 @@ async def open_router(config: Config) -> AsyncIterator[Router]:
     async with AsyncExitStack() as stack:
         served: dict[str | None, _Served] = {}
         for name, one in configs.items():
-            served[name] = await _open(one)
-            stack.push_async_callback(served[name].upstream.close)
+            served[name] = await _open(one, stack)
 
         def direct(name: str) -> Route:
             upstream, model = config.models[name].upstream, config.models[name].model
@@ -106,12 +106,14 @@ def _check(config: Config, upstreams: dict[str | None, UpstreamConfig]) -> None:
             raise invalid(f"upstreams.{name}", "no entry of [models] names this upstream")
 
 
-async def _open(config: UpstreamConfig) -> _Served:
+async def _open(config: UpstreamConfig, stack: AsyncExitStack) -> _Served:
     running = config.concurrent_requests
     if config.url:
-        served = _Served(ChatUpstream(config, config.url, config.api_key), config.model)
+        chat = ChatUpstream(config, config.url, config.api_key)
+        stack.push_async_callback(chat.close)
+        served = _Served(chat, config.model, chat.model_names)
     else:
-        served, running = await _open_embedded(config), running or 1
+        served, running = await _open_embedded(config, stack), running or 1
     if running is None:
         return served
     gate = Gate(
@@ -123,7 +125,7 @@ async def _open(config: UpstreamConfig) -> _Served:
     return served._replace(upstream=Queued(served.upstream, gate))
 
 
-async def _open_embedded(config: UpstreamConfig) -> _Served:
+async def _open_embedded(config: UpstreamConfig, stack: AsyncExitStack) -> _Served:
     from callwright.upstreams.embedded.upstream import DEFAULT_MODEL, EmbeddedUpstream
     from callwright.upstreams.embedded.weights import locate
 
@@ -131,5 +133,6 @@ async def _open_embedded(config: UpstreamConfig) -> _Served:
     weights = locate(model)  # Blocks, so that Ctrl-C ends a download. Nothing is served yet.
     name = Path(model).stem if model.endswith(".gguf") else model
     embedded = EmbeddedUpstream(config, name, weights)
+    stack.push_async_callback(embedded.close)
     await embedded.start()
-    return _Served(embedded, name)
+    return _Served(embedded, name, embedded.model_names)

@@ -181,6 +181,6 @@ function entry(json) {
     const command = nativeParse(json);
     if (command.halt) throw new Error(); // Its stack is that of the code that was stopped.
     if (command.start) start(command.start);
-    command.outcomes?.forEach(settle);
+    command.deliveries?.forEach(settle);
   });
 }

@@ -1,20 +1,20 @@
 """The page's data. Like the API's routes, these see only the tenant of the request."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated
 
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from callwright.grant import Grant
+from callwright.config.rights import Grant
+from callwright.frontends.interface import Handler
+from callwright.frontends.replies import json_reply
 from callwright.protocol.decoding import decode_query
 from callwright.protocol.ids import response_id_in
 from callwright.server.inspector.trace import summary_of, trace_of
-from callwright.server.replies import json_reply
 from callwright.store import recent
-from callwright.store.tables import Store
+from callwright.store.store import Store
 
 _RESPONSES_IN_A_TRACE = 500  # The items of earlier ones are shown without their timelines.
 
@@ -26,7 +26,7 @@ class _ListQuery(Struct):
 
 def data_routes(
     store: Store,
-) -> list[tuple[str, Callable[[web.Request, Grant], Awaitable[web.StreamResponse]]]]:
+) -> list[tuple[str, Handler]]:
     return [
         ("/inspector/responses", partial(_list, store)),
         ("/inspector/responses/{id}", partial(_trace, store)),

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.items import Content, images_of, text_of
-from callwright.timeline import Approval
+from callwright.telemetry.timeline import Approval
 
 _CHARACTERS_SHOWN = 20_000
 _ONE_LINE = 80

@@ -6,15 +6,15 @@ The steps tell it as one story, with each result beside its call.
 
 from collections import defaultdict, deque
 
+from callwright.loop.transcript.functions import as_call, as_output, denial, mcp_output
 from callwright.protocol import items
 from callwright.protocol.ids import split_inner_call_id
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, Item
 from callwright.server.inspector import steps
 from callwright.server.inspector.steps import Step, shown
 from callwright.store.recent import Stored, Timed
-from callwright.timeline import TurnRecord
+from callwright.telemetry.timeline import TurnRecord
 from callwright.tools.names import BUILT_IN, qualified
-from callwright.transcript.functions import as_call, as_output, denial, mcp_output
 
 
 def summary_of(response: Timed) -> steps.Summary:

@@ -5,12 +5,12 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from callwright.profiles import Profile
+from callwright.config.profiles import Profile
+from callwright.protocol.model import Function, Turn
 from callwright.protocol.request import JsonFormat, JsonSchemaFormat
 from callwright.schema.dialects import as_parameters, in_dialect
-from callwright.upstreams.chat import special_tokens
+from callwright.upstreams import special_tokens
 from callwright.upstreams.chat.messages import render_messages
-from callwright.upstreams.interface import Function, Turn
 
 Body = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from callwright.profiles import Profile
+from callwright.config.profiles import Profile
 from callwright.upstreams.chat.body import Body, encode_body
 from callwright.upstreams.chat.endpoint import Endpoint
 

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from cachetools import LRUCache, TTLCache
 
-from callwright.config import UpstreamConfig
-from callwright.profiles import HOSTS, OWNERS, PROFILES, TEMPLATE_RULES, Profile
+from callwright.config.profiles import HOSTS, OWNERS, PROFILES, TEMPLATE_RULES, Profile
+from callwright.config.settings import UpstreamConfig
 from callwright.upstreams.chat.endpoint import Endpoint
 
 Settings = dict[str, Any]
@@ -17,7 +17,7 @@ _MODELS_KEPT = 256
 _FRESH_SECONDS = 300  # A server can be restarted with another model between two requests.
 
 
-class Profiles:
+class DetectedProfiles:
     """Layers, each over the last: the server's kind, its metadata, its refusals, the config."""
 
     def __init__(self, endpoint: Endpoint, config: UpstreamConfig) -> None:

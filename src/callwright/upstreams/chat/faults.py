@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import aiohttp
 import msgspec
 
+from callwright.config.profiles import Profile
 from callwright.errors import ApiError, InvalidRequest, UpstreamError, excerpt
-from callwright.profiles import Profile
 from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.upstreams.retrying import Lesson
 
 _TRANSIENT = (408, 409, 429, 500, 502, 503, 504, 529)
 _OVERFLOW = re.compile(
@@ -98,7 +99,7 @@ _ADAPTATIONS = (
 )
 
 
-class Refused(Exception):
+class ServerFault(Exception):
     """An error from the upstream. Without a status, it came inside a 200."""
 
     def __init__(
@@ -136,16 +137,16 @@ class Refused(Exception):
         written = self.details.get("failed_generation")
         return written if isinstance(written, str) else ""
 
-    def adaptation(self, sent: Mapping[str, Any], profile: Profile) -> Adaptation | None:
+    def lesson(self, sent: Mapping[str, Any], profile: Profile) -> Lesson | None:
         if profile.token_limit_field in sent and _LIMIT_TOO_LARGE.search(self._gist):
-            return Adaptation("", "", {"token_limit_field": "none"}, lasting=False)
+            return Lesson({"token_limit_field": "none"}, lasting=False)
         if self.status not in (400, 403, 404, 422, 500, 501) or self.is_overflow:
             return None
         for rule in _ADAPTATIONS:
             is_new = any(getattr(profile, name) != value for name, value in rule.settings.items())
             was_sent = rule.field in sent and isinstance(sent[rule.field], rule.kind)
             if is_new and was_sent and re.search(rule.complaint, self._gist, re.I):
-                return rule
+                return Lesson(rule.settings, rule.lasting)
         return None
 
     def for_client(self, secret: str | None) -> ApiError:
@@ -168,13 +169,13 @@ class Refused(Exception):
         return UpstreamError(message, retry_after=self.retry_after)
 
 
-async def refusal_in(answer: aiohttp.ClientResponse) -> Refused:
+async def fault_in(answer: aiohttp.ClientResponse) -> ServerFault:
     data = await answer.read()
     try:
         body = msgspec.json.decode(data)
     except DECODE_FAULTS:
         body = data.decode(errors="replace").strip() or answer.reason
-    return Refused(answer.status, body, answer.headers)
+    return ServerFault(answer.status, body, answer.headers)
 
 
 def context_overflow(evidence: str) -> InvalidRequest:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from callwright.protocol.decoding import DECODE_FAULTS
-from callwright.upstreams.interface import Call
+from callwright.protocol.model import Call
 
 _ANY_JSON = msgspec.json.Decoder(Raw)
 

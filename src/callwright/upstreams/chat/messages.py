@@ -12,8 +12,8 @@ from typing import Any
 
 import msgspec
 
+from callwright.config.profiles import Profile
 from callwright.errors import InvalidRequest
-from callwright.profiles import Profile
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.items import (
     Content,
@@ -24,7 +24,7 @@ from callwright.protocol.items import (
     images_of,
     text_of,
 )
-from callwright.upstreams.interface import HistoryItem, Signature, Thought
+from callwright.protocol.model import HistoryItem, Signature, Thought
 
 ChatMessage = dict[str, Any]
 

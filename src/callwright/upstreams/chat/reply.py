@@ -9,11 +9,11 @@ from msgspec import Raw, Struct
 
 from callwright.errors import UpstreamError, excerpt
 from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.model import Delta, Finish, Signature, Text, Tokens
 from callwright.protocol.response import InputTokensDetails, OutputTokensDetails, Usage
-from callwright.upstreams.chat.faults import Refused
+from callwright.upstreams.chat.faults import ServerFault
 from callwright.upstreams.chat.fragments import CallAssembler, Fragment, FunctionFragment
-from callwright.upstreams.chat.logprobs import LogprobQueue
-from callwright.upstreams.interface import Delta, Finish, Signature, Text
+from callwright.upstreams.chat.logprobs import read_logprobs
 
 
 class _TokenDetails(Struct):
@@ -93,8 +93,8 @@ class EventStream:
 
 
 class ReplyReader:
-    def __init__(self, known_names: Collection[str], logprobs: LogprobQueue | None) -> None:
-        self._logprobs = logprobs
+    def __init__(self, known_names: Collection[str], top_logprobs: int | None) -> None:
+        self._top_logprobs = top_logprobs
         self._calls = CallAssembler(known_names)
         self._reason: str | None = None
         self._usage: _Usage | None = None
@@ -122,15 +122,15 @@ class ReplyReader:
             self._unfinished = b""
         vendor = chunk.x_groq
         if error := chunk.error or (vendor and vendor.error):
-            raise Refused(None, error)
+            raise ServerFault(None, error)
         if chunk.object == "error":
-            raise Refused(None, msgspec.json.decode(payload))
+            raise ServerFault(None, msgspec.json.decode(payload))
         self._usage = chunk.usage or (vendor and vendor.usage) or self._usage
         for choice in chunk.choices or ():  # Some gateways put text and calls in a choice each.
             if choice.error or choice.finish_reason in _BROKEN_OFF:
-                raise Refused(None, choice.error or f"it stopped with '{choice.finish_reason}'")
-            if self._logprobs:
-                self._logprobs.add(choice.logprobs)
+                raise ServerFault(None, choice.error or f"it stopped with '{choice.finish_reason}'")
+            if self._top_logprobs is not None:
+                deltas.append(Tokens(read_logprobs(choice.logprobs, self._top_logprobs)))
             if choice.delta:
                 self._read_message(choice.delta, deltas, whole=False)
             # A stream may end with a whole message, which only sums it up.
@@ -142,7 +142,7 @@ class ReplyReader:
 
     def finish(self) -> list[Delta]:
         if self._reason is None:
-            raise Refused(None, "it broke off before the model had finished")
+            raise ServerFault(None, "it broke off before the model had finished")
         finish = Finish("stop", _usage(self._usage or _Usage()))
         if self._reason in _CUT_OFF:
             finish.reason = "length"

@@ -11,7 +11,7 @@ import msgspec
 
 from callwright.upstreams.chat.body import Body
 from callwright.upstreams.chat.endpoint import Endpoint
-from callwright.upstreams.chat.faults import context_overflow, refusal_in
+from callwright.upstreams.chat.faults import context_overflow, fault_in
 from callwright.upstreams.chat.messages import ChatMessage
 
 _TEMPLATE_TOKENS = 512  # A generous allowance for what a chat template adds.
@@ -39,7 +39,7 @@ async def try_first(endpoint: Endpoint, request: bytes) -> None:
     }
     url = endpoint.url("api/chat", at_root=True)
     async with await endpoint.post_chat(msgspec.json.encode(trial), url) as answer:
-        if answer.status != 200 and (await refusal_in(answer)).is_overflow:
+        if answer.status != 200 and (await fault_in(answer)).is_overflow:
             size = f" to {window} tokens" if window else ""
             raise context_overflow(
                 f"The upstream would cut it{size}. Start Ollama with a larger "

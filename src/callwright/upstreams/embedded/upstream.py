@@ -7,12 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from callwright.config import UpstreamConfig
+from callwright.config.profiles import GENERIC
+from callwright.config.settings import UpstreamConfig
 from callwright.errors import SetupError, UpstreamError
-from callwright.profiles import GENERIC
+from callwright.protocol.model import Turn
 from callwright.upstreams.chat.upstream import ChatUpstream
 from callwright.upstreams.embedded.process import Engine
-from callwright.upstreams.interface import Deltas, Turn
+from callwright.upstreams.interface import Budget, Deltas
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -39,15 +40,11 @@ class EmbeddedUpstream:
             self._chat = ChatUpstream(config, engine.url, engine.key)
             return self._chat
 
-    async def generate(self, turn: Turn) -> Deltas:
+    async def generate(self, turn: Turn, budget: Budget) -> Deltas:
         chat = await self._running()
-        async with aclosing(chat.generate(turn)) as deltas:
+        async with aclosing(chat.generate(turn, budget)) as deltas:
             async for batch in deltas:
                 yield batch
-
-    async def count_tokens(self, turn: Turn) -> int:
-        chat = await self._running()
-        return await chat.count_tokens(turn)
 
     async def model_names(self) -> list[str]:
         return [self._name]

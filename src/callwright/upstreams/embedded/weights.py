@@ -7,7 +7,7 @@ from pathlib import Path
 import huggingface_hub as hub
 from filelock import FileLock
 
-from callwright.config import cache_folder
+from callwright.config.folders import cache_folder
 from callwright.errors import SetupError
 
 _REPOSITORY = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?::(?P<quantisation>[\w.-]+))?")

@@ -1,4 +1,4 @@
-"""The prompt for each step, as a turn without tools.
+"""The prompt for each stage, as a turn without tools.
 
 What never changes comes first, so that the prompt cache holds. The examples teach the forms of
 common tasks (a lookup, a filter, a comparison) on subjects far from most applications.
@@ -20,11 +20,11 @@ from callwright.protocol.items import (
     images_of,
     text_of,
 )
+from callwright.protocol.model import RUN_PROGRAM, Function, HistoryItem, Turn
 from callwright.protocol.request import JsonSchemaFormat
 from callwright.protocol.tools import JsonSchema
 from callwright.schema.declarations import Declarations
 from callwright.schema.dialects import in_dialect, rewrite
-from callwright.upstreams.interface import RUN_PROGRAM, Function, HistoryItem, Turn
 
 _NO_ARGUMENTS = {"type": "object", "properties": {}}
 _MAX_PARALLEL_CALLS = 16
@@ -132,7 +132,7 @@ def answer_function(options: Sequence[Function]) -> Function:
 
 def to_call(turn: Turn, options: Sequence[Function]) -> Turn:
     rules = _CALL.format(tools=_as_json(tuple(options)))
-    return _step(turn, rules, (), _calls_as_text(turn.history), None)
+    return _stage(turn, rules, (), _calls_as_text(turn.history), None)
 
 
 def to_choose(turn: Turn, options: Sequence[Function], answer: Function | None) -> Turn:
@@ -142,7 +142,7 @@ def to_choose(turn: Turn, options: Sequence[Function], answer: Function | None) 
     if answer:
         for request in _NEEDS_NO_TOOL:
             examples += [request, _call_list([(answer.name, "{}")])]
-    return _step(
+    return _stage(
         turn,
         f"{rules}\n\nFunctions:\n{listing}",
         examples,
@@ -169,7 +169,7 @@ def to_program(turn: Turn) -> Turn:
                 history.append(Message(role="user", content=mend))
             else:
                 history.append(_result(item, _label(call)))
-    return _step(turn, _PROGRAM, _PROGRAM_EXAMPLES, history, None)
+    return _stage(turn, _PROGRAM, _PROGRAM_EXAMPLES, history, None)
 
 
 def to_answer(turn: Turn) -> Turn:
@@ -187,11 +187,11 @@ def to_answer(turn: Turn) -> Turn:
     last = everything[-1]
     if isinstance(last, FunctionCallOutput) and last.status == "incomplete":
         history.append(Message(role="user", content=_IT_FAILED))
-    step = _step(turn, _ANSWER, () if turn.format else _ANSWER_EXAMPLES, history, None)
-    return replace(step, format=turn.format)
+    stage = _stage(turn, _ANSWER, () if turn.format else _ANSWER_EXAMPLES, history, None)
+    return replace(stage, format=turn.format)
 
 
-def _step(
+def _stage(
     turn: Turn,
     rules: str,
     examples: Sequence[str],
@@ -220,7 +220,7 @@ def _step(
         sampling=turn.sampling,
         stream=turn.stream,
         cache_salt=turn.cache_salt,
-        budget=turn.budget,
+        only_counts=turn.only_counts,
     )
 
 

@@ -13,8 +13,9 @@ from contextlib import suppress
 from math import isfinite
 from typing import Any
 
-from callwright.schema.repair import encode, parse_leniently
-from callwright.upstreams.interface import Call
+from callwright.protocol.encoding import encode
+from callwright.protocol.model import Call
+from callwright.schema.repair import parse_leniently
 
 Body = tuple[list[Call], int]
 Reader = Callable[[str, int, str], Body]

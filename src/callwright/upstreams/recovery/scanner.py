@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import regex
 
-from callwright.upstreams.interface import Call
+from callwright.protocol.model import Call
 from callwright.upstreams.recovery.bodies import broken
 from callwright.upstreams.recovery.formats import FORMATS, Format
 

@@ -1,6 +1,6 @@
 """Parts the reasoning that opens a streamed text, such as `<think>…</think>`, from the answer."""
 
-from callwright.upstreams.interface import Text
+from callwright.protocol.model import Text
 from callwright.upstreams.recovery.formats import ANSWER_MARKS, REASONING_MARKS
 
 _OPENINGS = (*REASONING_MARKS, *ANSWER_MARKS)

@@ -1,0 +1,1 @@
+"""`callwright check`: finds out what a model and its server support, by asking them."""

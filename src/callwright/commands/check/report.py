@@ -1,0 +1,45 @@
+"""What a check found, for programs and for people."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from tabulate import tabulate
+
+from callwright.config.profiles import Profile
+
+Verdict = Literal["yes", "no", "unknown"]
+
+
+class Finding(Struct):
+    feature: str
+    supported: Verdict
+    observed: str
+    handling: str  # What Callwright will do about it.
+    overrides: dict[str, Any] = {}  # What the profile should say instead, if it is wrong.
+
+
+class Report(Struct):
+    upstream: str
+    model: str
+    profile: Profile
+    findings: list[Finding]
+    works: bool  # Whether a forced call came through Callwright.
+
+    def as_text(self) -> str:
+        rows = [(one.feature, one.supported, one.observed, one.handling) for one in self.findings]
+        headings = ("Feature", "Works", "Seen", "What Callwright does")
+        lines = [
+            f"{self.model} at {self.upstream}, with the profile '{self.profile.name}'",
+            "",
+            tabulate(rows, headings, maxcolwidths=[20, 7, 32, 34]),
+        ]
+        if overrides := {
+            key: value for one in self.findings for key, value in one.overrides.items()
+        }:
+            lines += ["", "This server does better with these lines in the config file:", ""]
+            lines.append("[upstream.overrides]")
+            lines += [
+                f"{key} = {msgspec.json.encode(overrides[key]).decode()}" for key in overrides
+            ]
+        return "\n".join(lines)

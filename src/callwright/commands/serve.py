@@ -1,0 +1,57 @@
+"""`callwright serve`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from callwright.commands import options
+from callwright.commands.options import option
+from callwright.config.loading import load_config
+
+
+@click.command()
+@options.upstream
+@options.model
+@option("--host", metavar="ADDRESS", help="Where to listen. [default: 127.0.0.1]")
+@option("--port", type=int, help="0 picks a free one. [default: 8484]")
+@options.store
+@option("--workers", type=int, metavar="N", help="How many processes serve. [default: 1]")
+@option(
+    "--allow-mcp",
+    metavar="HOST[:PORT]",
+    multiple=True,
+    help="Let requests name this MCP server, although its address is private. Repeatable.",
+)
+@option("--mcp-servers", metavar="FILE", help="MCP servers, as JSON with the key `mcpServers`.")
+@option(
+    "--log-level",
+    type=click.Choice(["info", "warning", "error"], case_sensitive=False),
+    help="With info, each request gets a line. [default: warning]",
+)
+@options.config
+def serve(config: Path | None, **flags: Any) -> None:
+    """Serve the Responses API."""
+    from callwright.server.app import serving
+    from callwright.server.hosting import run_until_stopped
+    from callwright.server.workers import run_workers
+    from callwright.telemetry.audit import STANDARD_ERROR
+    from callwright.telemetry.logs import log_as_json
+
+    settings = load_config(config, **flags)
+    settings.audit.file = settings.audit.file or STANDARD_ERROR
+    log_as_json(settings.log_level)
+    if settings.workers > 1:
+        run_workers(settings, _announce)
+    else:
+        run_until_stopped(serving(settings), _announce)
+
+
+def _announce(base_url: str) -> None:
+    click.echo(
+        f"Callwright is listening on {base_url}\n"
+        f"The inspector is at {base_url.removesuffix('v1')}\n\n"
+        "    from openai import OpenAI\n"
+        f'    client = OpenAI(base_url="{base_url}", api_key="your key, if you made any")\n'
+        '    print(client.responses.create(model="MODEL", input="Hello").output_text)\n'
+    )

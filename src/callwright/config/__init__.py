@@ -1,0 +1,1 @@
+"""What an operator sets: the settings, servers' profiles, and the rights of keys."""

@@ -1,0 +1,5 @@
+"""The protocols that clients speak, one folder each.
+
+A front end decodes a request, hands it to `runs`, and encodes the events, the whole reply or the
+error that comes back. It decides nothing about tools, and no front end knows another.
+"""

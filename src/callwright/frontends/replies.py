@@ -1,0 +1,29 @@
+"""JSON replies, and the one place where an error becomes HTTP."""
+
+import math
+
+import msgspec
+from aiohttp import web
+
+from callwright.errors import ApiError, Unauthorized
+from callwright.frontends.interface import ErrorBody
+
+_encode = msgspec.json.Encoder().encode
+
+
+def json_reply(value: object, status: int = 200) -> web.Response:
+    body = value if isinstance(value, bytes) else _encode(value)
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+def openai_error(error: ApiError) -> object:
+    return {"error": error.fields()}
+
+
+def error_reply(error: ApiError, body: ErrorBody) -> web.Response:
+    reply = json_reply(body(error), error.status)
+    if error.retry_after is not None:
+        reply.headers["Retry-After"] = str(math.ceil(error.retry_after))
+    if isinstance(error, Unauthorized):
+        reply.headers["WWW-Authenticate"] = "Bearer"
+    return reply

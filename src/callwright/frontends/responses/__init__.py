@@ -1,0 +1,1 @@
+"""OpenAI's Responses API, over HTTP and WebSocket, with its conversations and models."""

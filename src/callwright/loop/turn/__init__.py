@@ -1,0 +1,1 @@
+"""One model turn: built from the transcript, fitted to the context, asked for and judged."""

@@ -1,0 +1,58 @@
+"""Asks the model until a judge takes its reply. The turn's budget bounds how often."""
+
+from contextlib import aclosing
+from typing import NamedTuple, Protocol, TypeVar
+
+from callwright.loop.context import Context
+from callwright.protocol.model import AnsweredBy, Call, Channel, Finish, Text, Turn
+from callwright.upstreams.interface import Budget
+
+T = TypeVar("T", covariant=True)
+
+
+class Reply(NamedTuple):
+    texts: list[Text]
+    calls: list[Call]
+    finish: Finish
+
+    def said(self, channel: Channel) -> str:
+        return "".join([piece.text for piece in self.texts if piece.channel == channel])
+
+
+class Judge(Protocol[T]):
+    async def overhear(self, texts: list[Text], *, is_last: bool) -> None:
+        """Gets the text of each read, before the reply is whole."""
+
+    def judge(self, turn: Turn, reply: Reply) -> T | Turn:
+        """The result, or else the turn with which to ask again."""
+
+
+async def ask(context: Context, turn: Turn, budget: Budget, judge: Judge[T]) -> T:
+    """Raises `BudgetSpent` if no reply is taken."""
+    while True:
+        verdict = judge.judge(turn, await _listen(context, turn, budget, judge))
+        if not isinstance(verdict, Turn):
+            return verdict
+        turn = verdict
+
+
+async def _listen(context: Context, turn: Turn, budget: Budget, judge: Judge[object]) -> Reply:
+    texts: list[Text] = []
+    calls: list[Call] = []
+    finish = None
+    async with aclosing(context.route.upstream.generate(turn, budget)) as batches:
+        async for batch in batches:
+            heard = len(texts)
+            for delta in batch:
+                if isinstance(delta, Text):
+                    texts.append(delta)
+                elif isinstance(delta, Call):
+                    calls.append(delta)
+                elif isinstance(delta, Finish):
+                    finish = delta
+                elif isinstance(delta, AnsweredBy):
+                    context.writer.response.model = delta.model
+            await judge.overhear(texts[heard:], is_last=finish is not None)
+    assert finish
+    context.writer.usage.add(finish.usage)
+    return Reply(texts, calls, finish)

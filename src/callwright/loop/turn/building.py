@@ -1,0 +1,74 @@
+"""The one place where a turn is built: from the request, the history and the tools on offer."""
+
+from msgspec.structs import replace
+
+from callwright.loop.context import Context
+from callwright.loop.transcript.history import history_for_model, without_earlier_thoughts
+from callwright.protocol.encoding import encode
+from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Sampling, Turn
+from callwright.protocol.request import JsonSchemaFormat, Request
+from callwright.tools.offer import Offer
+
+_NO_WEB_SEARCH = "You cannot search the web."
+_VERBOSITY = {"low": "Keep your answers brief.", "high": "Answer thoroughly and in detail."}
+
+
+def history_of(context: Context) -> list[HistoryItem]:
+    history = history_for_model(context.transcript.visible, context.catalog, context.seal)
+    options = context.request.reasoning
+    forgets = options and options.context == "current_turn"
+    return without_earlier_thoughts(history) if forgets else history
+
+
+def tokens_left(context: Context) -> int | None:
+    allowed, used = context.request.max_output_tokens, context.writer.usage
+    return None if allowed is None else max(0, allowed - used.output_tokens)
+
+
+def plain_turn(context: Context, history: list[HistoryItem]) -> Turn:
+    """For words that the client will not read, so without its tools, its format or its sampling."""
+    return Turn(
+        model=context.route.model,
+        instructions=context.request.instructions,
+        history=history,
+        cache_salt=context.seal.cache_salt,
+    )
+
+
+def requested_turn(context: Context, history: list[HistoryItem], offer: Offer) -> Turn:
+    request, catalog = context.request, context.catalog
+    effort = request.reasoning.effort if request.reasoning else None
+    return replace(
+        plain_turn(context, history),
+        instructions=_instructions(request, can_search=not catalog.inventory.lacks_web_search),
+        functions=offer.functions,
+        program_tools=catalog.program_tools if RUN_PROGRAM in offer.tools else None,
+        must_call=offer.must_call,
+        forced_name=offer.forced_name,
+        parallel=request.parallel_tool_calls is not False,
+        format=None if offer.must_call else request.json_format,
+        sampling=Sampling(
+            max_tokens=tokens_left(context),
+            temperature=request.temperature,
+            top_p=request.top_p,
+            presence_penalty=request.presence_penalty,
+            frequency_penalty=request.frequency_penalty,
+            reasoning_effort=context.transcript.effort or effort,
+            top_logprobs=request.logprobs_wanted,
+        ),
+        stream=bool(request.stream),
+    )
+
+
+def _instructions(request: Request, *, can_search: bool) -> str:
+    """A grammar only limits a model, so the format is also said in words."""
+    paragraphs = [request.instructions, None if can_search else _NO_WEB_SEARCH]
+    if request.text:
+        paragraphs.append(_VERBOSITY.get(request.text.verbosity or ""))
+    wanted = request.json_format
+    if isinstance(wanted, JsonSchemaFormat):
+        paragraphs.append(f"Answer only with JSON that fits this schema: {encode(wanted.schema)}")
+        paragraphs.append(wanted.description)
+    elif wanted:
+        paragraphs.append("Answer only with a JSON object.")
+    return "\n\n".join(filter(None, paragraphs))

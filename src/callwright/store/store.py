@@ -1,0 +1,22 @@
+"""The store, table by table."""
+
+from callwright.store.approvals import Approvals
+from callwright.store.conversations import Conversations
+from callwright.store.database import Database
+from callwright.store.events import Events
+from callwright.store.keys import Keys
+from callwright.store.leases import Leases
+from callwright.store.quotas import QuotaUse
+from callwright.store.responses import Responses
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.conversations = Conversations(database)
+        self.responses = Responses(database, self.conversations)
+        self.events = Events(database)
+        self.leases = Leases(database)
+        self.approvals = Approvals(database)
+        self.keys = Keys(database)
+        self.quotas = QuotaUse(database)

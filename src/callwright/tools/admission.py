@@ -1,0 +1,80 @@
+"""The checks that every call passes, from a model or from a program: known, allowed and valid."""
+
+from difflib import get_close_matches
+from itertools import islice
+from typing import NamedTuple
+
+from callwright.errors import excerpt
+from callwright.protocol.encoding import encode
+from callwright.protocol.model import RUN_PROGRAM, Call
+from callwright.schema.repair import parse_leniently
+from callwright.schema.validate import Invalid
+from callwright.tools.catalog import Catalog
+from callwright.tools.names import SEARCH_TOOLS
+from callwright.tools.offer import Offer
+from callwright.tools.program_guide import path_of
+from callwright.tools.tool import Tool
+
+_NAMES_LISTED = 40
+
+
+class ValidCall(NamedTuple):
+    tool: Tool
+    payload: str
+
+
+def admit_from_model(call: Call, offer: Offer, catalog: Catalog) -> ValidCall:
+    """Raises `Invalid` with what the model needs in order to mend the call."""
+    name = call.name if call.name in catalog.by_alias else _without_markup(call.name)
+    tool = offer.tools.get(name)
+    if tool is None:
+        known = catalog.by_alias.get(name)
+        if not known and name in catalog.inventory.deferred_names:
+            raise _not_loaded(name)
+        if known and "direct" not in known.callers:
+            raise Invalid(f"'{name}' can be called only from a program. Use {RUN_PROGRAM}.")
+        raise Invalid(f"There is no tool '{excerpt(name, 100)}'. {_listing(name, offer.tools)}")
+    if offer.forced_name not in (None, name):
+        raise Invalid(f"'{name}' may not be called now. Call '{offer.forced_name}'.")
+    try:
+        arguments = call.arguments
+        if call.untyped:
+            arguments = encode(tool.schema.retype(parse_leniently(arguments)))
+        return ValidCall(tool, tool.from_model(arguments))
+    except Invalid as fault:
+        raise Invalid(f"Invalid arguments for '{name}': {fault}.") from None
+
+
+def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
+    tool = catalog.for_programs.get(name)
+    if tool is None:
+        if name in catalog.by_alias:
+            raise Invalid(f"A program may not call '{name}'. Call it directly.")
+        if name in catalog.inventory.deferred_names:
+            raise _not_loaded(name)
+        paths = {path_of(one): one for one in catalog.for_programs.values()}
+        raise Invalid(
+            f"There is no tool '{excerpt(name, 100)}'. {_listing(f'tools.{name}', paths)}"
+        )
+    try:
+        return ValidCall(tool, tool.from_program(argument))
+    except Invalid as fault:
+        raise Invalid(f"Invalid arguments for {path_of(tool)}: {fault}.") from None
+
+
+def _not_loaded(name: str) -> Invalid:
+    return Invalid(f"'{name}' is not loaded yet. First call {SEARCH_TOOLS} with its name.")
+
+
+def _without_markup(name: str) -> str:
+    """Servers' parsers leave parts of the model's format on a name, as in `functions.ls<|end|>`."""
+    return name.partition("<|")[0].strip().removeprefix("functions.")
+
+
+def _listing(wanted: str, tools: dict[str, Tool]) -> str:
+    if not tools:
+        return "No tool is available."
+    if len(tools) <= _NAMES_LISTED:
+        return f"The tools are: {', '.join(tools)}."
+    nearest = get_close_matches(wanted[:100], tools, n=5) or islice(tools, 5)
+    return f"There are {len(tools)} tools, among them: {', '.join(nearest)}."

@@ -1,0 +1,137 @@
+"""One request to a Chat Completions server. Leaving early hangs up, which stops the model."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import aiohttp
+from msgspec.structs import replace
+
+from callwright.config.profiles import Profile
+from callwright.errors import UpstreamError
+from callwright.protocol.model import Delta, Finish, Text, Turn
+from callwright.protocol.response import Usage
+from callwright.upstreams.chat import truncation
+from callwright.upstreams.chat.body import Body, build_body, encode_body
+from callwright.upstreams.chat.counting import count_prompt
+from callwright.upstreams.chat.endpoint import NETWORK_FAULTS, Endpoint
+from callwright.upstreams.chat.faults import ServerFault, fault_in
+from callwright.upstreams.chat.pacing import Metronome, is_trickle
+from callwright.upstreams.chat.reply import EventStream, ReplyReader
+from callwright.upstreams.interface import Budget, Deltas, whole_reply
+from callwright.upstreams.recovery import calls_written_in
+from callwright.upstreams.retrying import Setback
+
+_LINGER_SECONDS = 0.5  # For the end of the body after `[DONE]`, which frees the connection.
+_FEWEST_TOKENS_OF_A_CALL = 8
+_NOT_STREAMS = ("application/json", "text/html")
+
+
+@dataclass(slots=True)
+class Completions:
+    endpoint: Endpoint
+    profile: Profile
+    metronome: Metronome
+    on_unreachable: Callable[[], None]
+
+    def generate(self, turn: Turn, budget: Budget) -> Deltas:
+        return self._measure(turn, budget) if turn.only_counts else self._complete(turn, budget)
+
+    async def count_prompt(self, turn: Turn) -> int | None:
+        """None if the server cannot say without generating."""
+        return await count_prompt(self.endpoint, build_body(turn, self.profile), self.profile)
+
+    async def _measure(self, turn: Turn, budget: Budget) -> Deltas:
+        count = await self.count_prompt(turn)
+        if count is None:
+            one_token = replace(turn.sampling, max_tokens=1)
+            shortest = replace(turn, sampling=one_token, only_counts=False)
+            count = (await whole_reply(self, shortest, budget))[1].usage.input_tokens
+        if not count:
+            raise UpstreamError("The upstream does not report how many tokens a prompt has.")
+        yield [Finish("length", Usage(input_tokens=count))]
+
+    async def _complete(self, turn: Turn, budget: Budget) -> Deltas:
+        profile = self.profile
+        sent = build_body(turn, profile)
+        body = encode_body(sent, profile)
+        budget.spend()
+        reader = ReplyReader({one.name for one in turn.functions}, turn.sampling.top_logprobs)
+        # llama.cpp hangs up after a stream without saying so, and the next request would be lost.
+        keep_alive = profile.keeps_alive_after_stream or not turn.stream
+        deltas: list[Delta] = []
+        try:
+            if profile.dry_run != "none":
+                await truncation.try_first(self.endpoint, body)
+            async with await self.endpoint.post_chat(body, keep_alive=keep_alive) as answer:
+                if answer.status != 200:
+                    raise await fault_in(answer)
+                if not _is_event_stream(answer, turn):
+                    reader.read(await answer.read(), deltas)
+                else:
+                    events, reads = EventStream(), 0
+                    while data := await _more_of(answer, reader):
+                        for payload in events.feed(data):
+                            reader.read(payload, deltas)
+                        if not answer.content.at_eof():
+                            batch, deltas = deltas, []
+                            yield batch
+                            reads += bool(batch) or reader.has_said
+                            if is_trickle(reads, data):
+                                self.metronome.rest(answer)
+                    for payload in events.feed(b"\n"):
+                        reader.read(payload, deltas)
+            deltas += reader.finish()
+        except (ServerFault, UpstreamError, *NETWORK_FAULTS) as fault:
+            if not (isinstance(fault, ServerFault) and (attempt := _refused_attempt(fault, turn))):
+                if deltas:
+                    yield deltas
+                raise self._setback(fault, sent) from None
+            deltas += attempt
+        finish = deltas[-1]
+        assert isinstance(finish, Finish)
+        if profile.truncates_silently:
+            truncation.check_count(sent, finish.usage.input_tokens)
+        if profile.drops_bad_calls and turn.functions and reader.is_blank:
+            finish.lost_call |= finish.usage.output_tokens >= _FEWEST_TOKENS_OF_A_CALL
+        yield deltas
+
+    def _setback(self, fault: Exception, sent: Body) -> Setback:
+        if isinstance(fault, UpstreamError):
+            return Setback(fault)
+        if isinstance(fault, ServerFault):
+            error, lesson = fault.for_client(self.endpoint.key), fault.lesson(sent, self.profile)
+            return Setback(error, lesson, fault.is_transient, fault.retry_after)
+        if isinstance(fault, aiohttp.ClientConnectorError):
+            self.on_unreachable()
+        was_silent = isinstance(fault, TimeoutError)
+        return Setback(
+            self.endpoint.explain(fault), is_transient=not was_silent, may_have_restarted=True
+        )
+
+
+def _is_event_stream(answer: aiohttp.ClientResponse, turn: Turn) -> bool:
+    kind = answer.headers.get("Content-Type", "")
+    return "event-stream" in kind or (turn.stream and not kind.startswith(_NOT_STREAMS))
+
+
+async def _more_of(answer: aiohttp.ClientResponse, reader: ReplyReader) -> bytes:
+    try:
+        if reader.is_over and not answer.content.at_eof():
+            return await asyncio.wait_for(answer.content.readany(), _LINGER_SECONDS)
+        return await answer.content.readany()
+    except NETWORK_FAULTS:
+        if reader.is_finished:  # However the connection ends now, the reply is whole.
+            return b""
+        raise
+
+
+def _refused_attempt(fault: ServerFault, turn: Turn) -> list[Delta]:
+    """What the model wrote and its server refused, so that it is judged like any other try."""
+    written = fault.failed_generation
+    if fault.is_about_a_call:
+        calls = [call for call in calls_written_in(written) if call.name]
+        return [*calls, Finish("stop", Usage(), lost_call=True)]
+    if written and turn.format:
+        return [Text("output_text", written), Finish("stop", Usage())]
+    return []

@@ -1,0 +1,96 @@
+"""What was stored in each released format goes on in this release.
+
+When a format is released, keep a store of it:
+`PYTHONPATH=tests uv run python tests/store/test_stored_formats.py`.
+"""
+
+import json
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from support.client import Client
+from support.keys import keys
+from support.processes import run
+from support.shop import Shop
+from support.tools import PROGRAMS, SAVE_NOTE, for_programs, output, user
+
+from callwright.store.migrations import MIGRATIONS
+from callwright.testing import call, program, reasoning, scripted_server
+
+STORES = Path(__file__).parents[1] / "data" / "stores"
+TOOLS = [PROGRAMS, for_programs(SAVE_NOTE), {"type": "mcp", "server_label": "shop"}]
+CODE = """
+    const first = await tools.save_note({text: `${Math.random()} at ${Date.now()}`});
+    return [first, await tools.save_note({text: `${Math.random()}`})].join();
+"""
+KEY = "cw_" + "0" * 64
+
+
+def settings_for(store, shop_url):
+    return {"store": store, "mcp": {"servers": {"shop": {"url": shop_url}}}}
+
+
+@pytest.mark.each_database
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def test_a_released_store_goes_on(version, start, shop, store, database, tmp_path):
+    file = tmp_path / "store.db"
+    with closing(sqlite3.connect(file)) as connection:
+        connection.executescript((STORES / f"{version}.sql").read_text())
+    if database == "postgresql":
+        assert run("copy-store", file, store).returncode == 0
+    ids = json.loads((STORES / f"{version}.json").read_text())
+    model, anonymous = start(**settings_for(store, shop.url))
+    model.always(lambda asked: asked.last_message)
+    client = Client(anonymous.sdk.with_options(api_key=KEY))
+    responses = client.sdk.responses
+
+    def go_on(name, answer):
+        waiting = responses.retrieve(ids[name]).output[-1]
+        return client.ask([answer(waiting)], tools=TOOLS, previous_response_id=ids[name]).text
+
+    assert go_on("program", lambda waiting: output(waiting, "two")) == "one,two"
+    approval = {"type": "mcp_approval_response", "approve": True}
+    assert go_on("approval", lambda one: approval | {"approval_request_id": one.id}) == "shipped"
+    client.ask("Again", conversation=ids["conversation"])
+    assert [one["content"] for one in model.requests[-1].messages] == ["Hello", "Hi", "Again"]
+    client.ask([user("Hello"), ids["sealed"], {"role": "assistant", "content": "Hi"}, user("So?")])
+    assert "A greeting." in str(model.requests[-1].messages)
+    assert list(responses.retrieve(ids["background"], stream=True))[-1].response.output_text == "Hi"
+
+
+def fill(client, model):
+    model.replies(program(CODE), call("mcp__shop__ship", order=1))
+    model.always([reasoning("A greeting."), "Hi"])
+    first = client.ask(tools=TOOLS)
+    paused = client.ask([output(first.made[0], "one")], tools=TOOLS, previous_response_id=first.id)
+    approval = client.ask(tools=TOOLS)
+    conversation = client.sdk.conversations.create().id
+    thought = client.ask(conversation=conversation).items[0]
+    events = list(client.sdk.responses.create(model="m", input="Hi", background=True, stream=True))
+    return {
+        "program": paused.id,
+        "approval": approval.id,
+        "conversation": conversation,
+        "sealed": {name: thought[name] for name in ("type", "summary", "encrypted_content")},
+        "background": events[0].response.id,
+    }
+
+
+def keep_a_store():
+    with tempfile.TemporaryDirectory() as folder, Shop().serving() as shop_url:
+        store = str(Path(folder, "store.db"))
+        with patch("secrets.token_hex", lambda size: "00" * size):
+            keys(store, "create", "kept", "--requests-per-minute", "100")
+        with scripted_server(**settings_for(store, shop_url)) as server:
+            ids = fill(Client(server.client.with_options(api_key=KEY)), server.model)
+        with closing(sqlite3.connect(store)) as connection:
+            (STORES / f"{len(MIGRATIONS)}.sql").write_text("\n".join(connection.iterdump()) + "\n")
+    (STORES / f"{len(MIGRATIONS)}.json").write_text(json.dumps(ids, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    keep_a_store()
