@@ -24,12 +24,10 @@ settings.load_profile("seeded")
 
 
 def pytest_generate_tests(metafunc):
-    if (
-        metafunc.definition.get_closest_marker("each_database")
-        and "database" in metafunc.fixturenames
-    ):
+    marked, takes = metafunc.definition.get_closest_marker, metafunc.fixturenames
+    if marked("each_database") and "database" in takes:
         metafunc.parametrize("database", ["sqlite", "postgresql"])
-    if metafunc.definition.get_closest_marker("each_mode") and "mode" in metafunc.fixturenames:
+    if marked("each_mode") and not marked("native_only") and "mode" in takes:
         metafunc.parametrize("mode", ["native", "prompted"])
 
 

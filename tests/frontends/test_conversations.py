@@ -8,7 +8,7 @@ from support.tools import LAMP, PROGRAMS, SET_LAMP, TOOLS, for_programs, output,
 
 from callwright.testing import Chunks, HttpError, call, program, reasoning
 
-pytestmark = pytest.mark.each_database
+pytestmark = [pytest.mark.each_database, pytest.mark.each_mode]
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def test_a_conversation_is_created_changed_and_deleted(conversations, plain):
         plain.ask(conversation=made.id)
 
 
+@pytest.mark.native_only
 def test_a_conversation_gains_each_input_and_output(conversations, client, model):
     model.replies([reasoning("Dim it."), call("set_lamp", **LAMP)], "Done.")
     chat = conversations.create(items=[user("I am in the den.")]).id
@@ -178,6 +179,7 @@ def test_a_branch_starts_from_the_conversation_as_it_was(conversations, plain, m
         plain.ask(conversation=chat, previous_response_id=first.id)
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize("kind", [{"type": "item_reference"}, {"type": None}, {}])
 def test_a_reference_stands_for_an_input_an_output_or_a_conversations_item(
     conversations, plain, model, kind

@@ -9,6 +9,8 @@ from support.tools import LAMP, LAMP_JSON, TOOLS
 
 from callwright.testing import Chunks, Reply, call, reasoning, refusal
 
+pytestmark = pytest.mark.each_mode
+
 
 def test_text_and_usage(client, model):
     model.replies(Reply("Hello there, world.", usage=(12, 4)))
@@ -28,6 +30,7 @@ def test_text_and_usage(client, model):
     assert model.requests[0].messages == [{"role": "user", "content": "Hi"}]
 
 
+@pytest.mark.native_only
 def test_reasoning_text_and_calls_are_items_in_order(client, model):
     model.replies(
         [reasoning("Two jobs."), "On it.", call("set_lamp", **LAMP), call("save_note", text="x")]
@@ -96,6 +99,7 @@ def test_cached_and_reasoning_tokens_are_counted(client, model):
     assert counted.output_tokens_details.reasoning_tokens == 6
 
 
+@pytest.mark.native_only
 def test_the_sdks_stream_helper_builds_the_same_response(server, model):
     model.replies([reasoning("Hm."), "On it.", call("set_lamp", **LAMP)])
 

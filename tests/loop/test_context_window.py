@@ -14,6 +14,8 @@ from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message
 from callwright.protocol.model import Thought
 from callwright.testing import HttpError, Reply, call, reasoning
 
+pytestmark = pytest.mark.each_mode
+
 TOO_LONG = HttpError(400, {"error": {"message": "This model's maximum context length is 8 tokens"}})
 RULE = {"role": "developer", "content": "Be brief."}
 
@@ -45,6 +47,7 @@ def compact(client, items, **fields):
     return [item.to_dict() for item in compacted.output]
 
 
+@pytest.mark.native_only
 def test_the_count_is_of_the_prompt_that_the_request_would_send(plain, model):
     model.replies("Hi", Reply("A", usage=(42, 1)), "Fine.")
     asked = {"model": "m", "input": "More.", "instructions": "Be brief.", "tools": TOOLS}
@@ -158,6 +161,7 @@ def test_tools_that_were_loaded_outlast_a_compaction(plain, model):
     assert answer.calls == [("set_lamp", LAMP)]
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize(("count", "room"), [(12, 4000), (2, 2400)])
 @pytest.mark.parametrize("overflow", [TOO_LONG, Reply("Cut o", finish_reason="length")])
 def test_a_history_beyond_the_context_is_summed_up_in_parts(plain, model, count, room, overflow):
@@ -173,6 +177,7 @@ def test_a_history_beyond_the_context_is_summed_up_in_parts(plain, model, count,
     assert answer.text == " ".join(f"request {at}." for at in range(count))
 
 
+@pytest.mark.native_only
 def test_a_model_that_calls_a_tool_instead_of_summing_up_is_asked_again(plain, model):
     model.replies(["Let me look.", call("f")], "Summary.", "Fine.")
     model.always(call("f"))
@@ -220,6 +225,7 @@ def test_a_trigger_asks_for_a_compaction_and_nothing_else(client, model):
     assert len(client.sdk.conversations.items.list(chat).data) == 11
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize("carried", ["by id", "whole", "from the compaction on"])
 def test_a_threshold_compacts_within_a_response_and_only_when_passed(client, model, carried):
     model.replies("Summary.", call("set_lamp", **LAMP), "Done.")

@@ -10,6 +10,8 @@ from support.tools import LAMP, PROGRAMS, SAVE_NOTE, SET_LAMP, for_programs, out
 
 from callwright.testing import call, program
 
+pytestmark = pytest.mark.each_mode
+
 PRICE = for_programs(tool("price", id="integer"))
 TOOLS = [PROGRAMS, PRICE, for_programs(SAVE_NOTE), SET_LAMP]
 TWO_ROUNDS = "const a = await tools.price({id: 1}); return [a, await tools.price({id: a.next})]"
@@ -83,6 +85,7 @@ def test_branches_of_one_paused_program_do_not_mix(plain, model):
     assert resume(plain, right, "R").output[0].result == '[{"next":3},"R"]'
 
 
+@pytest.mark.native_only
 def test_programs_beside_each_other_and_beside_a_direct_call(client, model):
     model.replies(
         [
@@ -102,6 +105,7 @@ def test_programs_beside_each_other_and_beside_a_direct_call(client, model):
     assert results == ["price ok", "lamp ok", "2"]
 
 
+@pytest.mark.native_only
 def test_custom_namespaced_and_oddly_named_tools(plain, model):
     crm = {
         "type": "namespace",
@@ -182,6 +186,7 @@ def test_a_forbidden_call_throws_inside_the_program(plain, model, code, mention)
     assert mention in answer.output[1].result
 
 
+@pytest.mark.native_only
 def test_an_error_has_its_line_the_output_and_the_calls_that_ran(plain, model):
     code = """text('saving');
         const r = await tools.save_note({text: 'paid'});

@@ -5,6 +5,8 @@ from support.tools import LAMP, PROGRAMS, SAVE_NOTE, SET_LAMP, TOOLS, for_progra
 
 from callwright.testing import call, program, refusal
 
+pytestmark = pytest.mark.each_mode
+
 NOTE = ("save_note", {"text": "x"})
 ONLY_NOTES = [{"type": "function", "name": "save_note"}]
 
@@ -21,6 +23,7 @@ def test_prose_and_other_tools_do_not_satisfy_a_forced_tool(client, model, choic
     assert answer.fields["tool_choice"] == choice
 
 
+@pytest.mark.native_only
 def test_required_fails_if_the_model_only_talks(client, model):
     model.always("No.")
 
@@ -37,6 +40,7 @@ def test_a_refusal_ends_a_forced_turn(client, model):
     assert client.ask(tools=TOOLS, tool_choice="required").output[0].content[0].refusal == "No."
 
 
+@pytest.mark.native_only
 def test_text_beside_a_forced_call_is_released_with_it(client, model):
     model.replies(["Saving.", call("save_note", text="x")])
 
@@ -45,6 +49,7 @@ def test_text_beside_a_forced_call_is_released_with_it(client, model):
     assert (answer.text, answer.calls) == ("Saving.", [NOTE])
 
 
+@pytest.mark.native_only
 def test_allowed_tools_in_auto_mode_narrows_the_offer(client, model):
     model.replies("Nothing to save.")
     choice = {"type": "allowed_tools", "mode": "auto", "tools": ONLY_NOTES}
@@ -53,6 +58,7 @@ def test_allowed_tools_in_auto_mode_narrows_the_offer(client, model):
     assert list(model.requests[0].tools) == ["save_note"]
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize(
     "replies", [[["Fine.", call("set_lamp", **LAMP)]], [call("set_lamp", **LAMP), "Fine."]]
 )
@@ -64,6 +70,7 @@ def test_none_lets_no_call_out(client, model, replies):
     assert (answer.kinds, answer.text) == (["message"], "Fine.")
 
 
+@pytest.mark.native_only
 def test_without_parallel_calls_one_goes_out(client, model):
     model.replies([call("save_note", text="x"), call("set_lamp", **LAMP)])
 

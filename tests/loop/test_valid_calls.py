@@ -8,6 +8,8 @@ from support.tools import LAMP, LAMP_JSON, PROGRAMS, SET_LAMP, TOOLS, for_progra
 
 from callwright.testing import Chunks, Reply, call
 
+pytestmark = pytest.mark.each_mode
+
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 MENU = {
     "type": "function",
@@ -29,6 +31,7 @@ MENU = {
 }
 
 
+@pytest.mark.native_only
 def test_a_missing_argument_is_asked_for_again(client, model):
     model.replies(["On it.", call("set_lamp", room="den")], ["Sorry!", call("set_lamp", LAMP_JSON)])
 
@@ -38,6 +41,7 @@ def test_a_missing_argument_is_asked_for_again(client, model):
     assert '"level" is a required property' in model.requests[1].last_message
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize(
     ("bad", "mention"),
     [
@@ -83,6 +87,7 @@ def test_a_model_that_has_said_nothing_may_ask_instead_of_guessing(client, model
     assert (answer.kinds, answer.text) == (["message"], "How bright?")
 
 
+@pytest.mark.native_only
 def test_a_promise_to_act_is_never_completed_without_the_call(client, model):
     model.replies(["On it.", call("set_lamp", room="den")])
     model.always("Done!")
@@ -93,6 +98,7 @@ def test_a_promise_to_act_is_never_completed_without_the_call(client, model):
     assert "level" in answer.error.message
 
 
+@pytest.mark.native_only
 def test_a_tool_for_programs_cannot_be_called_directly(plain, model):
     model.replies(call("set_lamp", **LAMP), "I cannot.")
 
@@ -100,6 +106,7 @@ def test_a_tool_for_programs_cannot_be_called_directly(plain, model):
     assert "run_program" in model.requests[1].last_message
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize(
     ("name", "written", "repaired"),
     [
@@ -138,6 +145,7 @@ def test_what_has_one_meaning_is_repaired_without_asking(plain, model, name, wri
     assert [made.arguments for made in answer.made] == [repaired]
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize(
     "reply",
     [
@@ -159,6 +167,7 @@ def test_a_call_cut_off_by_the_limit_is_never_closed(client, model, reply):
     assert (answer.output, len(model.requests)) == ([], 1)
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize("depth", [250, 990, 100_000])
 @pytest.mark.parametrize("in_text", [False, True])
 def test_endless_nesting_is_only_an_invalid_call(plain, model, depth, in_text):
@@ -184,6 +193,7 @@ def test_usage_counts_every_try_however_it_was_reported(client, model):
     assert model.requests[1].body["max_tokens"] == 95
 
 
+@pytest.mark.native_only
 def test_a_recursive_schema_is_checked_at_depth(plain, model):
     def menu(label):
         return {"items": [{"items": [{"label": label}]}]}

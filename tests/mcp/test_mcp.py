@@ -16,6 +16,8 @@ from support.tools import LAMP, SET_LAMP, output, user
 
 from callwright.testing import HttpError, call
 
+pytestmark = pytest.mark.each_mode
+
 LOOPBACK = ["127.0.0.1"]
 STDIO_SHOP = {
     "command": sys.executable,
@@ -117,6 +119,7 @@ def test_the_listing_and_the_connection_are_reused(model, client, shop):
     assert len(shop.ports) == 1
 
 
+@pytest.mark.native_only
 def test_other_allowed_tools_are_listed_again(model, plain, shop):
     model.replies("Hello.", "Hello again.")
     first = plain.ask(tools=[trusted(shop.url, allowed_tools=["find"])])
@@ -126,6 +129,7 @@ def test_other_allowed_tools_are_listed_again(model, plain, shop):
     assert [list(one.tools) for one in model.requests] == [["mcp__shop__find"], ["mcp__shop__ship"]]
 
 
+@pytest.mark.native_only
 def test_a_filter_for_read_only_tools(model, plain, shop):
     model.replies(call("mcp__shop__ship", order=1), find(), "Done.")
 
@@ -154,6 +158,7 @@ def test_a_cursor_that_never_advances_ends_the_listing(model, plain, shop):
     assert len(plain.ask(tools=[trusted(shop.url)]).output[0].tools) == 4
 
 
+@pytest.mark.native_only
 def test_a_name_that_no_upstream_takes(model, plain, shop):
     shop.tools = [declared("door.v2/open")]
     model.replies(lambda asked: call(*asked.tools), "Done.")
@@ -194,6 +199,7 @@ def test_a_result_that_breaks_its_schema_is_delivered(model, plain, shop):
     assert model.requests[1].last_message == 'See the data.\n{"units":"unknown"}'
 
 
+@pytest.mark.native_only
 def test_an_image_reaches_the_model_as_an_image_on_later_turns_too(model, plain, shop):
     model.replies(call("mcp__shop__photo"), "A shelf.", "Yes.")
     first = plain.ask(tools=[trusted(shop.url)], store=False)
@@ -216,6 +222,7 @@ def test_calls_run_side_by_side_within_a_bound_and_keep_their_order(start, shop)
     assert shop.most_at_once == 3
 
 
+@pytest.mark.native_only
 def test_an_mcp_call_beside_a_function_call(model, client, shop):
     tools = [SET_LAMP, trusted(shop.url)]
     model.replies([call("set_lamp", **LAMP), find()], "Done.")
@@ -240,6 +247,7 @@ def test_tool_choice_forces_a_server_or_one_of_its_tools_once(model, plain, shop
     assert [name for name, _ in shop.calls] == ["find", "photo"]
 
 
+@pytest.mark.native_only
 def test_max_tool_calls(model, plain, shop):
     model.replies([find("a"), find("b"), find("c")], "Done.")
 

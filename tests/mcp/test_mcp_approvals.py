@@ -9,6 +9,8 @@ from support.tools import PROGRAMS, SAVE_NOTE, for_programs, output, user
 
 from callwright.testing import call, program
 
+pytestmark = pytest.mark.each_mode
+
 SHIP = call("mcp__shop__ship", order=7)
 SHIPPED = [("ship", {"order": 7})]
 IN_PROGRAMS = {"allowed_callers": ["programmatic"]}
@@ -23,6 +25,7 @@ def asked(model, plain, shop):
     return [user("Ship 7."), *answer.items], answer.output[-1]
 
 
+@pytest.mark.native_only
 def test_a_call_waits_for_approval_and_then_runs(model, client, shop):
     model.replies(SHIP, "Shipped.")
     first = client.ask(tools=[mcp(shop.url)])
@@ -178,6 +181,7 @@ def test_the_operator_outranks_the_request(start, shop, server_pattern):
     assert list(model.requests[0].tools) == ["mcp__shop__ship"]
 
 
+@pytest.mark.native_only
 def test_a_program_with_only_mcp_tools_ends_in_one_request(model, client, shop):
     code = """
         const found = await tools.mcp__shop__find({sku: "a"});

@@ -8,6 +8,8 @@ from support.tools import LAMP, PROGRAMS, SAVE_NOTE, SET_LAMP, for_programs, out
 
 from callwright.testing import HttpError, call, program, reasoning
 
+pytestmark = pytest.mark.each_mode
+
 FIND = call("mcp__shop__find", sku="tea")
 SHIP = call("mcp__shop__ship", order=7)
 SEARCH = call("search_tools", query="note")
@@ -18,6 +20,7 @@ def calls_per_turn(request):
     return [len(one["tool_calls"]) for one in request.messages if one["role"] == "assistant"]
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize(
     "turn",
     [

@@ -14,7 +14,7 @@ from support.tools import LAMP, TOOLS, output, user
 
 from callwright.testing import Chunks, call
 
-pytestmark = pytest.mark.each_database
+pytestmark = [pytest.mark.each_database, pytest.mark.each_mode]
 
 
 def test_a_chain_brings_back_items_but_not_instructions(client, model):

@@ -1,13 +1,22 @@
 """Plays a test's script as a model without tools would, so that one test serves both modes."""
 
 import json
+import re
 from collections import deque
 
-from callwright.testing import Chunks, HttpError, Reply
+from callwright.testing import Chunks, HttpError, ModelRequest, Reply
 
 NO_TOOLS = {"/props": {"chat_template": "{% for message in messages %}…{% endfor %}"}}
 
+_RESULT_LABEL = re.compile(r"(?:^|\n\n)(?:Tool result(?: of .*?\))?|\w+ returned): ")
 _FREE = (0, 0)  # The usage of a request that only prepares the scripted reply.
+
+
+class _Request(ModelRequest):
+    @property
+    def last_message(self):
+        """Without the words around a result, which a model with tools gets as a message."""
+        return _RESULT_LABEL.split(super().last_message)[-1]
 
 
 class PromptedModel:
@@ -37,7 +46,7 @@ class PromptedModel:
         if preparation := _preparation(asked, entry):
             self._script.appendleft(entry)
             return Reply(preparation, usage=_FREE)
-        self.requests.append(asked)
+        self.requests.append(_Request(**vars(asked)))
         if not (calls := _calls_in(entry)):
             return entry
         whole = _whole(entry)

@@ -10,6 +10,8 @@ from support.tools import LAMP, PROGRAMS, SAVE_NOTE, SET_LAMP, for_programs, out
 from callwright.testing import call, program
 from callwright.tools import ranking
 
+pytestmark = pytest.mark.each_mode
+
 SEARCH = {"type": "tool_search"}
 
 
@@ -34,6 +36,7 @@ CRM = namespace(
 )
 
 
+@pytest.mark.native_only
 def test_a_tool_is_withheld_until_found_and_stays_loaded(model, client):
     tools = [SEARCH, deferred(SET_LAMP), deferred(SAVE_NOTE)]
     model.replies(search("dim the lamps"), call("set_lamp", **LAMP), call("set_lamp", **LAMP))
@@ -53,6 +56,7 @@ def test_a_tool_is_withheld_until_found_and_stays_loaded(model, client):
     assert "defer_loading" not in json.dumps(later.body)
 
 
+@pytest.mark.native_only
 def test_a_namespace_shows_its_description_and_comes_back_around_its_tools(model, plain):
     model.replies(search("open order"), call("crm__listOpenOrders", customer_id="c1"))
 
@@ -125,6 +129,7 @@ def test_a_thousand_tools_make_a_small_prompt_and_one_index(model, plain, monkey
     assert built == [1]
 
 
+@pytest.mark.native_only
 def test_deferred_mcp_tools(model, client, shop):
     tools = [SEARCH, trusted(shop.url, defer_loading=True, server_description="The shop.")]
     model.replies(search("ship"), call("mcp__shop__ship", order=1), "Done.", "Again.")
@@ -139,6 +144,7 @@ def test_deferred_mcp_tools(model, client, shop):
     assert list(model.requests[3].tools) == ["mcp__shop__ship", "search_tools"]
 
 
+@pytest.mark.native_only
 def test_a_program_uses_a_tool_once_it_is_loaded(model, plain):
     tools = [SEARCH, PROGRAMS, deferred(for_programs(SAVE_NOTE))]
     code = program("return await tools.save_note({text: 'hi'})")
@@ -166,6 +172,7 @@ def test_a_search_that_the_client_runs_may_bring_undeclared_tools(model, client)
     assert second.calls == [("set_lamp", LAMP)]
 
 
+@pytest.mark.native_only
 def test_a_found_tool_that_is_no_longer_declared_is_gone(model, plain):
     model.replies(search("lamp"), "Found.", "Hello.")
     first = plain.ask(tools=[SEARCH, deferred(SET_LAMP)])
@@ -175,6 +182,7 @@ def test_a_found_tool_that_is_no_longer_declared_is_gone(model, plain):
     assert list(model.requests[2].tools) == ["save_note"]
 
 
+@pytest.mark.native_only
 def test_additional_tools_come_from_an_item(model, client):
     added = {"type": "additional_tools", "role": "developer", "tools": [SET_LAMP, SEARCH, CRM]}
     model.replies(call("set_lamp", **LAMP))
@@ -192,6 +200,7 @@ def test_forcing_a_deferred_tool_loads_it(model, plain):
     assert answer.calls == [("set_lamp", LAMP)]
 
 
+@pytest.mark.native_only
 def test_a_function_may_be_named_like_the_search(model, plain):
     model.replies(lambda asked: call(next(iter(asked.tools)), query="a"))
 
