@@ -49,13 +49,13 @@ class ScriptedModel:
         self._script: deque[ScriptEntry] = deque()
         self._fallback: ScriptEntry = _NO_REPLY_LEFT
 
-    def replies(self, *steps: ScriptEntry) -> None:
+    def replies(self, *entries: ScriptEntry) -> None:
         """Queues one reply for each coming request. A list is one reply of several parts."""
-        self._script += steps
+        self._script += entries
 
-    def always(self, step: ScriptEntry) -> None:
+    def always(self, entry: ScriptEntry) -> None:
         """Sets the reply for when the queue is empty."""
-        self._fallback = step
+        self._fallback = entry
 
     def reset(self) -> None:
         self.requests.clear()
@@ -89,8 +89,8 @@ class ScriptedModel:
         port = request.get_extra_info("peername")[1]
         asked = ModelRequest(await request.json(), dict(request.headers), port)
         self.requests.append(asked)
-        step = self._script.popleft() if self._script else self._fallback
-        reply = step(asked) if callable(step) else step
+        entry = self._script.popleft() if self._script else self._fallback
+        reply = entry(asked) if callable(entry) else entry
         if isinstance(reply, HttpError):
             return web.json_response(reply.body, status=reply.status, headers=reply.headers)
         if not isinstance(reply, Reply | Chunks):
