@@ -82,11 +82,13 @@ async def _ask(context: Context, history: list[HistoryItem]) -> str:
 
 
 class _SummaryJudge:
+    is_for_client = False
+
     def __init__(self, tokens: int) -> None:
         self._tokens = tokens
 
-    async def overhear(self, texts: list[Text], *, is_last: bool) -> None:
-        """A summary is not for the client."""
+    def overhear(self, piece: Text) -> None:
+        pass
 
     def judge(self, turn: Turn, reply: Reply) -> str | Turn:
         # Words beside a call are no summary: a model that is used to tools may try one more.

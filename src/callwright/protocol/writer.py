@@ -93,7 +93,8 @@ class EventWriter:
             self._open_part(channel)
         self._pieces.append(text)
         self._logprobs += logprobs
-        self._emit(TextAdded(text, logprobs))
+        if self._streaming:
+            self._events.append(TextAdded(text, logprobs))
 
     def add(self, item: Item) -> None:
         """Adds an item that is already whole."""

@@ -25,7 +25,7 @@ class Progress:
         self._has_begun = True
 
     async def flush(self) -> None:
-        self.begin()
+        self._has_begun = True
         if self.listener:
             await self.listener()
 

@@ -13,7 +13,6 @@ from typing import TypeVar
 from callwright.config.rights import Grant
 from callwright.errors import ApiError, InvalidModelOutput
 from callwright.loop.context import Context
-from callwright.protocol.events import Event
 from callwright.protocol.items import Item
 from callwright.protocol.response import IncompleteReason
 from callwright.runs.progress import Listener, Progress
@@ -40,6 +39,7 @@ class Run:
         self.context = context
         self.progress = progress
         self.response = context.writer.response
+        self.take_events = context.writer.take
         self.given = given  # The whole history before the output.
         self.record = record
         self._grant = grant
@@ -80,11 +80,9 @@ class Run:
             await self.execute()
         finally:
             timer.cancel()
+            self.progress.listener = None  # It holds this run, which a cycle would keep alive.
             if self._heartbeat:
                 self._heartbeat.cancel()
-
-    def take_events(self) -> list[Event]:
-        return self.context.writer.take()
 
     async def _observe(self) -> None:
         context, observer = self.context, self.context.services.observer

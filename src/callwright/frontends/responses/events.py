@@ -74,28 +74,33 @@ class EventEncoder:
     def encode(self, events: list[Event]) -> list[Frame]:
         self._frames = []
         for event in events:
-            match event:
-                case TextAdded():
-                    self._delta["delta"] = event.text
-                    if "logprobs" in self._delta:
-                        self._delta["logprobs"] = event.logprobs
-                    self._send(self._delta)
-                case Began():
-                    self._begin(event.response)
-                case StillWorking():  # An event, since clients time out on events, not on bytes.
-                    self._emit("response.in_progress", response=event.response)
-                case ItemBegan():
-                    self._begin_item(event.index, event.item)
-                case PartBegan():
-                    self._begin_part(event.index, event.part)
-                case PartEnded():
-                    self._end_part(event.part)
-                case ItemEnded():
-                    self._end_item(event.item)
-                case Ended(response):
-                    status, error = response.status, response.error
-                    self._frames += closing_frames(response, status, error, self._sequence)
+            if type(event) is TextAdded:
+                delta = self._delta
+                delta["delta"] = event.text
+                if "logprobs" in delta:
+                    delta["logprobs"] = event.logprobs
+                self._send(delta)
+            else:
+                self._encode_other(event)
         return self._frames
+
+    def _encode_other(self, event: Event) -> None:
+        match event:
+            case Began():
+                self._begin(event.response)
+            case StillWorking():  # An event, since clients time out on events, not on bytes.
+                self._emit("response.in_progress", response=event.response)
+            case ItemBegan():
+                self._begin_item(event.index, event.item)
+            case PartBegan():
+                self._begin_part(event.index, event.part)
+            case PartEnded():
+                self._end_part(event.part)
+            case ItemEnded():
+                self._end_item(event.item)
+            case Ended(response):
+                status, error = response.status, response.error
+                self._frames += closing_frames(response, status, error, self._sequence)
 
     def _begin(self, response: Response) -> None:
         if response.background:

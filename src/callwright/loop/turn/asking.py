@@ -20,8 +20,10 @@ class Reply(NamedTuple):
 
 
 class Judge(Protocol[T]):
-    async def overhear(self, texts: list[Text], *, is_last: bool) -> None:
-        """Gets the text of each read, before the reply is whole."""
+    is_for_client: bool
+
+    def overhear(self, piece: Text) -> None:
+        """Gets each piece of text as it comes."""
 
     def judge(self, turn: Turn, reply: Reply) -> T | Turn:
         """The result, or else the turn with which to ask again."""
@@ -42,17 +44,19 @@ async def _listen(context: Context, turn: Turn, budget: Budget, judge: Judge[obj
     finish = None
     async with aclosing(context.route.upstream.generate(turn, budget)) as batches:
         async for batch in batches:
-            heard = len(texts)
             for delta in batch:
                 if isinstance(delta, Text):
                     texts.append(delta)
+                    judge.overhear(delta)
                 elif isinstance(delta, Call):
                     calls.append(delta)
                 elif isinstance(delta, Finish):
                     finish = delta
                 elif isinstance(delta, AnsweredBy):
                     context.writer.response.model = delta.model
-            await judge.overhear(texts[heard:], is_last=finish is not None)
+            # The last events go out in one write with the terminal one.
+            if finish is None and judge.is_for_client:
+                await context.watcher.flush()
     assert finish
     context.writer.usage.add(finish.usage)
     return Reply(texts, calls, finish)

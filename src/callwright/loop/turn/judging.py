@@ -43,12 +43,15 @@ class _Rejected(Exception):
 
 
 class TurnJudge:
+    is_for_client = True
+
     def __init__(self, context: Context, offer: Offer) -> None:
         self._context = context
         self._offer = offer
         self._text_schema = context.text_schema
         self._faults: list[str] = []
         self._repairs: list[tuple[str, str, str]] = []
+        self._is_live = not (offer.must_call or context.text_schema)
         self.has_spoken = False
 
     async def take(self, turn: Turn, budget: Budget) -> TurnResult:
@@ -64,14 +67,11 @@ class TurnJudge:
                 )
                 raise InvalidModelOutput(message.strip()) from None
 
-    async def overhear(self, texts: list[Text], *, is_last: bool) -> None:
-        is_live, writer = self._is_live, self._context.writer
-        for piece in texts:
-            if is_live or (piece.channel == "reasoning_text" and not self._faults):
-                writer.write(piece.channel, piece.text, piece.logprobs)
-                self.has_spoken |= piece.channel != "reasoning_text"
-        if not is_last:  # The last events go out in one write with the terminal one.
-            await self._context.watcher.flush()
+    def overhear(self, piece: Text) -> None:
+        is_thought = piece.channel == "reasoning_text"
+        if self._is_live or (is_thought and not self._faults):
+            self._context.writer.write(piece.channel, piece.text, piece.logprobs)
+            self.has_spoken |= not is_thought
 
     def judge(self, turn: Turn, reply: Reply) -> TurnResult | Turn:
         allowed, used = turn.sampling.max_tokens, reply.finish.usage.output_tokens
@@ -82,6 +82,7 @@ class TurnJudge:
             return self._accept(turn, reply)
         except _Rejected as rejected:
             self._faults.append(rejected.fault)
+            self._is_live = False
             if allowed is not None and used >= allowed:  # Some servers do not say that they cut.
                 return self._cut_off(reply)
             sampling = replace(turn.sampling, max_tokens=allowed and allowed - used)
@@ -89,10 +90,6 @@ class TurnJudge:
                 turn, corrections=turn.corrections + rejected.feedback, sampling=sampling
             )
             return turn if rejected.keeps_tools else replace(turn, functions=(), program_tools=None)
-
-    @property
-    def _is_live(self) -> bool:
-        return not (self._faults or self._offer.must_call or self._text_schema)
 
     def _accept(self, turn: Turn, reply: Reply) -> TurnResult:
         text = reply.said("output_text")

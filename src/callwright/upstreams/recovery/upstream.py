@@ -4,7 +4,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from callwright.config.profiles import Profile
-from callwright.protocol.model import Call, Turn
+from callwright.protocol.model import Call, Finish, Turn
 from callwright.upstreams import special_tokens
 from callwright.upstreams.interface import Budget, Deltas, Upstream
 from callwright.upstreams.recovery.meaning import Recovery
@@ -20,7 +20,7 @@ class Recovering:
         async with aclosing(self.upstream.generate(turn, budget)) as batches:
             async for deltas in batches:
                 batch = recovery.feed(deltas)
-                for delta in batch:
-                    if isinstance(delta, Call):
-                        delta.arguments = special_tokens.restore(delta.arguments, patterns)
+                if batch and isinstance(batch[-1], Finish):  # Calls come only with the end.
+                    for call in (one for one in batch if isinstance(one, Call)):
+                        call.arguments = special_tokens.restore(call.arguments, patterns)
                 yield batch
