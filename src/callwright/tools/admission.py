@@ -23,6 +23,18 @@ class ValidCall(NamedTuple):
     payload: str
 
 
+class Doubtful(Invalid):
+    """A call that the model is asked about, and that may still go out in the end, as `call`.
+
+    With `asks_once` it goes out when the model insists. Otherwise, when the tries have run out.
+    """
+
+    def __init__(self, fault: str, call: ValidCall, *, asks_once: bool) -> None:
+        super().__init__(fault)
+        self.call = call
+        self.asks_once = asks_once
+
+
 def admit_from_model(call: Call, offer: Offer, catalog: Catalog) -> ValidCall:
     """Raises `Invalid` with what the model needs in order to mend the call."""
     name = call.name if call.name in catalog.by_alias else _without_markup(call.name)
