@@ -71,14 +71,6 @@ def test_a_model_that_is_forbidden_to_stop_is_interrupted(start):
     assert model.requests[0].hung_up.wait(20)
 
 
-def test_many_tokens_and_no_reply_mean_that_ollama_dropped_a_call(start):
-    model, client = start(metadata=OLLAMA)
-    model.replies(Reply(usage=(10, 40)), call("set_lamp", **LAMP), Reply(usage=(10, 1)))
-
-    assert client.ask(tools=TOOLS).calls == [("set_lamp", LAMP)]
-    assert client.ask(tools=TOOLS).status == "completed"
-
-
 def test_a_connection_that_llamacpp_will_drop_is_not_used_again(start):
     model, client = start(metadata=owned_by("llamacpp"), stream=True)
     model.replies(call("set_lamp"), call("set_lamp", **LAMP))

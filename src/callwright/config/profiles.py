@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from callwright.config.spellings import SPELLINGS
 from callwright.schema.dialects import Dialect
 
 
@@ -15,7 +16,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str = "generic"
     native_tools: bool = True
     images: bool = True
-    drops_bad_calls: bool = False
+    opens_reasoning: bool = False  # The template has opened it, so a reply only closes it.
     keeps_alive_after_stream: bool = True
     # Constraints. One that is off is not sent; every one is checked on the way back regardless.
     required_choice: bool = True
@@ -36,6 +37,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     reasoning_field: Literal["reasoning", "reasoning_content", "none"] = "reasoning_content"
     defaults: dict[str, Any] = {}
     # History.
+    past_calls: str = "native"  # Or the name of a spelling, to write them into the text.
     call_ids: Literal["any", "nine_characters", "numbered"] = "any"
     system_role: bool = True
     user_first: bool = False
@@ -54,6 +56,8 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     dry_run: Literal["api_chat", "none"] = "none"  # Where it will say whether a prompt fits.
 
     def __post_init__(self) -> None:
+        if self.past_calls not in ("native", *SPELLINGS):
+            raise ValueError(f"`past_calls` must be one of native, {', '.join(SPELLINGS)}")
         for pattern in self.special_tokens:
             try:
                 re.compile(pattern.encode())
@@ -98,7 +102,6 @@ PROFILES = {
             reasoning_field="reasoning",
             truncates_silently=True,
             dry_run="api_chat",
-            drops_bad_calls=True,
         ),
         Profile(
             name="lmstudio",

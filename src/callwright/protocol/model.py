@@ -70,6 +70,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     history: list[HistoryItem]
     corrections: list[HistoryItem] = []  # This turn's failed tries, and what was wrong with them.
     functions: Sequence[Function] = ()
+    withheld: Sequence[Function] = ()  # Not on offer now, but the model may write a call of one.
     program_tools: ProgramTools | None = None
     must_call: bool = False
     forced_name: str | None = None
@@ -101,6 +102,7 @@ class Call(Struct, gc=False):
     name: str
     arguments: str
     untyped: bool = False  # From a text format that writes every value as a string.
+    format: str | None = None  # The one in which it stood in the text, if it did.
 
 
 class Finish(Struct):

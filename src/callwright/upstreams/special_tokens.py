@@ -6,18 +6,25 @@ the model copies the token into a call.
 """
 
 import re
+import secrets
 from functools import lru_cache
 
 _BREAK = "\u200b"
 _LONGEST = 80
+_OURS = f"~{secrets.token_hex(8)}~"  # Hides a token of our own from `defuse`, which takes it out.
 _BROKEN = re.compile(f"(?<=[<\\[])(?:{_BREAK}|\\\\u200[bB])")
+
+
+def as_markup(text: str) -> str:
+    """Our own text, whose special tokens the model must read as such."""
+    return re.sub(r"[<\[]", lambda mark: mark[0] + _OURS, text)
 
 
 def defuse(json: bytes, patterns: tuple[str, ...]) -> bytes:
     """Works on encoded JSON, where one scan covers every text."""
     for pattern in _compiled(patterns):
         json = pattern.sub(_broken, json)
-    return json
+    return json.replace(_OURS.encode(), b"")
 
 
 def restore(arguments: str, patterns: tuple[str, ...]) -> str:

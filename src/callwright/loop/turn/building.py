@@ -42,6 +42,7 @@ def requested_turn(context: Context, history: list[HistoryItem], offer: Offer) -
         plain_turn(context, history),
         instructions=_instructions(request, can_search=not catalog.inventory.lacks_web_search),
         functions=offer.functions,
+        withheld=() if offer.functions else catalog.direct_functions,
         program_tools=catalog.program_tools if RUN_PROGRAM in offer.tools else None,
         must_call=offer.must_call,
         forced_name=offer.forced_name,

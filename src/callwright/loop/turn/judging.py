@@ -100,7 +100,7 @@ class TurnJudge:
             # Words beside a call are commentary, which would break a client that parses the text.
             self._release(reply, "" if self._text_schema or self._faults else text)
             return TurnResult(calls, reply.finish.signature)
-        elif reply.finish.lost_call:
+        elif reply.finish.lost_call or not text.strip():
             advice = _UNREADABLE if self._offer.tools else "Answer in words."
             raise _Rejected("Its server could not read its call.", _told(reply, text, advice))
         else:

@@ -23,7 +23,6 @@ from callwright.upstreams.recovery import calls_written_in
 from callwright.upstreams.retrying import Setback
 
 _LINGER_SECONDS = 0.5  # For the end of the body after `[DONE]`, which frees the connection.
-_FEWEST_TOKENS_OF_A_CALL = 8
 _NOT_STREAMS = ("application/json", "text/html")
 
 
@@ -92,8 +91,6 @@ class Completions:
         assert isinstance(finish, Finish)
         if profile.truncates_silently:
             truncation.check_count(sent, finish.usage.input_tokens)
-        if profile.drops_bad_calls and turn.functions and reader.is_blank:
-            finish.lost_call |= finish.usage.output_tokens >= _FEWEST_TOKENS_OF_A_CALL
         yield deltas
 
     def _setback(self, fault: Exception, sent: Body) -> Setback:

@@ -9,6 +9,7 @@ from cachetools import LRUCache, TTLCache
 
 from callwright.config.profiles import HOSTS, OWNERS, PROFILES, TEMPLATE_RULES, Profile
 from callwright.config.settings import UpstreamConfig
+from callwright.config.spellings import spelling_in
 from callwright.upstreams.chat.endpoint import Endpoint
 
 Settings = dict[str, Any]
@@ -85,7 +86,9 @@ def listed_models(listing: dict[str, Any] | None) -> list[dict[str, Any]]:
 def _from_llamacpp(props: dict[str, Any]) -> Settings:
     abilities = props.get("chat_template_caps") or {}
     mentions_tools = "tools" in f"{props.get('chat_template')}" or "chat_template_tool_use" in props
+    drops_calls = abilities.get("supports_tool_calls") is False
     return {
+        "past_calls": spelling_in(str(props.get("chat_template"))) if drops_calls else "native",
         "native_tools": bool(abilities.get("supports_tools", mentions_tools)),
         "images": bool((props.get("modalities") or {}).get("vision", True)),
     }
@@ -94,6 +97,9 @@ def _from_llamacpp(props: dict[str, Any]) -> Settings:
 def _from_ollama(shown: dict[str, Any]) -> Settings:
     # A cloud model refuses a prompt that is too long, and a dry run on it would be billed.
     settings: Settings = {"dry_run": "none"} if shown.get("remote_host") else {}
+    template = str(shown.get("template"))
+    if ".Tools" in template and ".ToolCalls" not in template:
+        settings["past_calls"] = spelling_in(template)
     abilities = shown.get("capabilities")
     if not isinstance(abilities, list):
         return settings

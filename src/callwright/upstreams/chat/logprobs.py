@@ -16,7 +16,7 @@ class _Token(Struct):
     top_logprobs: "list[_Token] | None" = None
 
     def fields(self) -> tuple[str, float, list[int]]:
-        spelling = list(self.token.encode() if self.bytes is None else bytes(self.bytes))
+        spelling = list(self.token.encode()) if self.bytes is None else self.bytes
         return self.token, _IMPOSSIBLE if self.logprob is None else self.logprob, spelling
 
 
@@ -36,5 +36,5 @@ def read_logprobs(reported: Raw, alternatives: int) -> list[Logprob]:
             )
             for token in _REPORTED.decode(reported).content or ()
         ]
-    except (*DECODE_FAULTS, ValueError):  # Null, or a shape of the server's own.
+    except DECODE_FAULTS:  # Null, or a shape of the server's own.
         return []

@@ -100,17 +100,13 @@ class ReplyReader:
         self._usage: _Usage | None = None
         self._reasoning_details: list[dict[str, Any]] = []
         self._call_signature: dict[str, Any] = {}
-        self.has_said = self._has_thought = self.is_over = False
+        self.has_said = self.is_over = False
         self._unfinished = b""
         self._half_character = b""
 
     @property
     def is_finished(self) -> bool:
         return self._reason is not None
-
-    @property
-    def is_blank(self) -> bool:
-        return not (self.has_said or self._has_thought)
 
     def read(self, payload: bytes, deltas: list[Delta]) -> None:
         """Reads one chunk, or a whole reply, and appends the text that it brings."""
@@ -129,8 +125,9 @@ class ReplyReader:
         for choice in chunk.choices or ():  # Some gateways put text and calls in a choice each.
             if choice.error or choice.finish_reason in _BROKEN_OFF:
                 raise ServerFault(None, choice.error or f"it stopped with '{choice.finish_reason}'")
-            if self._top_logprobs is not None:
-                deltas.append(Tokens(read_logprobs(choice.logprobs, self._top_logprobs)))
+            wanted = self._top_logprobs
+            if wanted is not None and (logprobs := read_logprobs(choice.logprobs, wanted)):
+                deltas.append(Tokens(logprobs))
             if choice.delta:
                 self._read_message(choice.delta, deltas, whole=False)
             # A stream may end with a whole message, which only sums it up.
@@ -181,7 +178,6 @@ class ReplyReader:
         if message.content or message.tool_calls:
             self.has_said = True
         if thought := message.reasoning_content or message.reasoning:
-            self._has_thought = True
             deltas.append(Text("reasoning_text", thought))
         if isinstance(message.content, list):
             deltas += [delta for delta in map(_part, message.content) if delta.text]

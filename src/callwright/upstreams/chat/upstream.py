@@ -11,6 +11,7 @@ from callwright.upstreams.chat.pacing import Metronome
 from callwright.upstreams.forcing import Forcing
 from callwright.upstreams.interface import Budget, Deltas, Upstream
 from callwright.upstreams.prompted.stages import Prompted
+from callwright.upstreams.recovery.habits import Habits
 from callwright.upstreams.recovery.upstream import Recovering
 from callwright.upstreams.retrying import Retrying
 
@@ -20,6 +21,7 @@ class ChatUpstream:
         self.endpoint = Endpoint(url, key, config.timeout_seconds)
         self.profiles = DetectedProfiles(self.endpoint, config)
         self._metronome = Metronome()
+        self._habits = Habits()
         self._retrying = Retrying(self.profiles, self._upstream_for)
 
     def generate(self, turn: Turn, budget: Budget) -> Deltas:
@@ -37,7 +39,7 @@ class ChatUpstream:
 
     def _upstream_for(self, profile: Profile) -> Upstream:
         completions = Completions(self.endpoint, profile, self._metronome, self.profiles.forget)
-        native = Recovering(completions, profile)
+        native = Recovering(completions, profile, self._habits)
         if profile.native_tools:
             return Forcing(native, profile, completions.count_prompt)
         return Prompted(native)

@@ -18,7 +18,7 @@ class LogprobQueue:
     def add(self, logprobs: list[Logprob]) -> None:
         for logprob in logprobs:
             self._waiting.append((len(self._spelled), logprob))
-            self._spelled += bytes(logprob.bytes)
+            self._spelled += bytes(byte % 256 for byte in logprob.bytes)  # Some are signed.
 
     def attach(self, deltas: list[Delta]) -> None:
         for delta in deltas:

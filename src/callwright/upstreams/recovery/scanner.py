@@ -199,4 +199,6 @@ def _read_call(text: str, head: regex.Match[str], *, bare: bool) -> tuple[Writte
         end = tail.end()
     elif any(call.untyped for call in calls):  # Only the tail shows that no value is missing.
         calls = [broken(call.name, text[head.end() : end]) for call in calls]
+    for call in calls:
+        call.format = found.name
     return Written(calls, text[head.start() : end]), end
