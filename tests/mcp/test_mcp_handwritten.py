@@ -1,6 +1,7 @@
 """MCP servers that were written without an SDK, and keep to the protocol only roughly."""
 
 import asyncio
+import json
 from contextlib import asynccontextmanager
 
 import pytest
@@ -19,7 +20,7 @@ TOOLS = [
 
 class Handwritten:
     def __init__(self):
-        self.answers = []  # For each call, a result or a whole HTTP response.
+        self.answers = []  # For each call, a result, a whole HTTP response or its maker.
 
     async def handle(self, request):
         asked = await request.json()
@@ -30,6 +31,7 @@ class Handwritten:
                 result = {"tools": TOOLS}
             case "tools/call":
                 result = self.answers.pop(0)
+                result = result(asked) if callable(result) else result
                 await asyncio.sleep(asked["params"]["arguments"].get("seconds", 0))
             case _:
                 result = web.Response(status=400 if "id" in asked else 202)
@@ -66,6 +68,18 @@ def test_rough_listings_and_results_are_read(ship):
     assert ship({"content": [], "structuredContent": [7]}).output == "[7]"
     assert ship({"content": "shipped"}).output == "shipped"
     assert ship({"content": [{"type": "video"}]}).output == '{"type":"video"}'
+
+
+@pytest.mark.parametrize("as_events", [False, True])
+def test_half_a_surrogate_pair_is_replaced(ship, as_events):
+    def answer(asked):
+        result = {"content": [{"type": "text", "text": "shipped \ud83d, 😀"}]}
+        body = json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result})
+        if as_events:
+            return web.Response(text=f"data: {body}\n\n", content_type="text/event-stream")
+        return web.json_response(text=body)
+
+    assert ship(answer).output == "shipped \ufffd, 😀"
 
 
 def test_an_answer_that_cannot_be_read_leaves_the_outcome_unknown(ship):

@@ -5,14 +5,19 @@ import json
 import openai
 import pytest
 from support.processes import run, serve
-from support.shop import Shop, answering, decision, mcp, trusted
+from support.shop import Shop, answering, decision, mcp, said, trusted
 from support.tools import LAMP, PROGRAMS, SET_LAMP
 from yarl import URL
 
+from callwright.config.loading import config_from
+from callwright.config.settings import McpServerConfig
 from callwright.errors import InvalidRequest, SetupError
 from callwright.mcp.addresses import AddressGuard, is_public
+from callwright.mcp.credentials import Credentials
+from callwright.mcp.servers import Servers
 from callwright.testing import call, program
 
+UUID = "550e8400-e29b-41d4-a716-446655440000"
 PRIVATE = """
     127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1 :: ::1
     fe80::1 fd00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:7f00:1:: ::10.0.0.1
@@ -161,6 +166,91 @@ def test_a_header_with_a_harmless_name_is_hidden_if_its_value_looks_secret(model
     assert [value for value in headers.values() if value in echoed] == ["us-east-1"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "text"),
+    [
+        ({"headers": {"X-Project-Key": "SALES"}}, "SALES-142 is in SALES"),
+        ({"headers": {"X-Author": "Mary Smith"}}, "John Smith, Mary Smith"),
+        ({"headers": {"X-Space-Key": "ENG2024", "X-Queue-Key": "BILLING"}}, "ENG2024 BILLING"),
+        ({"headers": {"X-Auth-User": "alice", "X-Partition-Key": "eu-west-1"}}, "alice eu-west-1"),
+        ({"headers": {"X-Board": UUID, "X-Team-Id": "T01AB2CD3EF"}}, f"{UUID} T01AB2CD3EF"),
+        ({"headers": {"X-Source": "an-organisation/a-repository"}}, "an-organisation/a-repository"),
+        ({"headers": {"X-Api-Key": "admin"}}, "administrator, sub-admin, admin-7"),
+        ({"headers": {"Cookie": "theme=light; sid=a1b2c3d4"}}, "light"),
+        ({"env": {"TOKEN_LIMIT": "10000", "AUTH_MODE": "oauth"}}, "10000 by oauth"),
+        ({"env": {"KEYBOARD": "dvorak", "DATA": "/srv/a1b2c3d4"}}, "dvorak /srv/a1b2c3d4"),
+        ({"args": ["--project", "a1b2c3d4", "--max-tokens", "10000"]}, "a1b2c3d4 10000"),
+    ],
+)
+def test_what_is_no_credential_stays(settings, text):
+    credentials = Credentials(McpServerConfig(command="x", **settings))
+
+    assert credentials.hidden_in(text) == credentials.hidden_in_fault(text) == text
+
+
+@pytest.mark.parametrize(
+    ("settings", "echoed"),
+    [
+        ({"headers": {"Authorization": "Bearer letmein"}}, "letmein"),
+        ({"headers": {"Authorization": "Basic bWU6bGV0bWVpbg=="}}, "letmein"),
+        ({"headers": {"X-Project-Key": "phc_9f3a7c11d0"}}, "phc_9f3a7c11d0"),
+        ({"headers": {"X-Shop-Key": "hunter22"}}, "hunter22"),
+        ({"headers": {"X-Shop-Key": UUID}}, UUID),
+        ({"headers": {"Cookie": "theme=light; sid=a1b2c3d4"}}, "a1b2c3d4"),
+        ({"headers": {"apiKey": "a+b/c=="}}, "a%2Bb%2Fc%3D%3D"),
+        ({"env": {"PGPASSWORD": 'open "sesame"'}}, r"open \"sesame\""),
+        ({"env": {"DATABASE_URL": "postgresql://me:letmein@db/shop"}}, "letmein"),
+        ({"args": ["postgresql://me:letmein@db/shop"]}, "letmein"),
+        ({"args": ["--api-key", "letmein"]}, "letmein"),
+        ({"args": ["--token=letmein"]}, "letmein"),
+        ({"args": ["--header", "Authorization: Bearer letmein"]}, "letmein"),
+    ],
+)
+@pytest.mark.parametrize("around", ["Got {}.", "Bearer%20{}&a", r"key:\n{}", "密钥{}无效"])
+def test_a_credential_is_taken_out_whole(settings, echoed, around):
+    credentials = Credentials(McpServerConfig(command="x", **settings))
+
+    assert credentials.hidden_in([around.format(echoed)]) == [around.format("[redacted]")]
+
+
+@pytest.mark.parametrize("is_error", [False, True])
+def test_a_harmless_header_leaves_a_result_alone(model, plain, shop, is_error):
+    shop.result = said("SALES-142 of John Smith", is_error=is_error)
+    model.replies(call("mcp__shop__whoami"), "Done.")
+    headers = {"X-Project-Key": "SALES", "X-Author": "Mary Smith"}
+
+    plain.ask(tools=[trusted(shop.url, headers=headers)])
+
+    assert model.requests[1].last_message.endswith("SALES-142 of John Smith")
+
+
+def servers_under(rule):
+    servers = {"files": {"command": "x"}, "old": {"command": "x", "disabled": True}}
+    config = config_from({"mcp": {"servers": servers, "rules": [{"action": "forbid", **rule}]}})
+    return Servers(config.mcp, AddressGuard(["tools:8000", "127.0.0.1"]))
+
+
+@pytest.mark.parametrize(
+    "server", ["file", "fils*", "", "files ", "https://a.example/mcp", "a.example:443", "tools:80"]
+)
+def test_a_rule_that_can_match_no_server_stops_the_start(server):
+    with pytest.raises(SetupError, match=r"can match no server.*files"):
+        servers_under({"server": server})
+
+
+def test_a_rule_for_no_tools_stops_the_start():
+    with pytest.raises(SetupError, match=r"rules\[0\]\.tools"):
+        servers_under({"tools": []})
+
+
+@pytest.mark.parametrize(
+    "server",
+    ["Files", "fil*", "old", "tools", "localhost", "*", "*hub*", "*.example.com", "2001:db8::1"],
+)
+def test_a_rule_that_may_match_is_taken(server):
+    assert servers_under({"server": server}).labels == ["files"]
+
+
 @pytest.fixture
 def audited(start, tmp_path):
     def audited(**settings):
@@ -223,7 +313,12 @@ def test_the_operator_may_ask_for_content_except_of_unstored_responses(audited, 
         ('{"mcpServers": {"a": {"command": "${NOT_SET_ANYWHERE:-}"}}}', "needs a `command`"),
         ('{"mcpServers": {"a": {"url": "http://localhost:port"}}}', "https `url`"),
         ('{"a": {"command": "x"}}', "no key `mcpServers`"),
-        ('{"mcpServers": {},}', "trailing comma"),
+        ('{"mcpServers": {\n"a" {}}}', "line 2"),
+        ('{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}', "Duplicate key"),
+        (r'{"servers": {"a": {"command": "C:\Users\me.exe"}}}', "backslash"),
+        ('{"servers": {"a": {"command": "x", "env": {"K": "${input:api-key}"}}}}', "${env:NAME}"),
+        ('{"servers": {"a": {"command": "x", "envFile": ".env"}}}', "envFile"),
+        ('{"servers": {"a": {"url": "https://${tenant}.example.com"}}}', "only in args"),
     ],
 )
 def test_a_mistake_in_the_servers_file_stops_the_start(tmp_path, content, message):

@@ -36,9 +36,11 @@ def said(text, **fields):
 
 
 class Shop:
-    def __init__(self):
+    def __init__(self, instructions=None):
         self.reset()
-        self.server = Server("shop", on_list_tools=self._list, on_call_tool=self._call)
+        self.server = Server(
+            "shop", instructions=instructions, on_list_tools=self._list, on_call_tool=self._call
+        )
 
     def reset(self):
         self.calls = []
@@ -47,6 +49,7 @@ class Shop:
         self.ports = set()
         self.most_at_once = self._at_once = 0
         self.intercept = None  # An ASGI application that answers in the server's place.
+        self.result = None  # What every call returns, in place of its own result.
         self.page_size = 100
         self.next_cursor = lambda end: str(end) if end < len(self.tools) else None
         stock = {"type": "object", "properties": {"units": {"type": "integer"}}}
@@ -68,6 +71,8 @@ class Shop:
     async def _call(self, context, parameters):
         name, given = parameters.name, parameters.arguments or {}
         self.calls.append((name, given))
+        if self.result:
+            return self.result
         if name == "ship":
             return said("shipped") if given["order"] else said("no stock", is_error=True)
         if name == "stock":

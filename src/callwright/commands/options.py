@@ -31,4 +31,13 @@ store = option(
     metavar="PATH|URL",
     help="A SQLite file, or postgresql://USER@HOST/DATABASE. [default: a file in your data folder]",
 )
+allow_mcp = option(
+    "--allow-mcp",
+    metavar="HOST[:PORT]",
+    multiple=True,
+    help="Let requests name this MCP server, although its address is private. Repeatable.",
+)
+mcp_servers = option(
+    "--mcp-servers", metavar="FILE", help="MCP servers, as JSON with the key `mcpServers`."
+)
 config = option("--config", type=click.Path(path_type=Path), metavar="FILE", help="A TOML file.")

@@ -17,13 +17,8 @@ from callwright.config.loading import load_config
 @option("--port", type=int, help="0 picks a free one. [default: 8484]")
 @options.store
 @option("--workers", type=int, metavar="N", help="How many processes serve. [default: 1]")
-@option(
-    "--allow-mcp",
-    metavar="HOST[:PORT]",
-    multiple=True,
-    help="Let requests name this MCP server, although its address is private. Repeatable.",
-)
-@option("--mcp-servers", metavar="FILE", help="MCP servers, as JSON with the key `mcpServers`.")
+@options.allow_mcp
+@options.mcp_servers
 @option(
     "--log-level",
     type=click.Choice(["info", "warning", "error"], case_sensitive=False),

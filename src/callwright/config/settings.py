@@ -43,7 +43,7 @@ class McpServerConfig(Struct, kw_only=True):
 
     command: str | None = None
     args: list[str] = field(default_factory=list)
-    env: dict[str, str | int] = field(default_factory=dict)
+    env: dict[str, str | int | float | bool | None] = field(default_factory=dict)
     cwd: str | None = None
     url: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
@@ -63,7 +63,7 @@ class McpRule(Section):
 
     action: Literal["forbid", "require_approval"]
     server: str = "*"
-    tools: list[str] = field(default_factory=lambda: ["*"])
+    tools: Annotated[list[str], Meta(min_length=1)] = field(default_factory=lambda: ["*"])
 
 
 class McpConfig(Section):
@@ -71,6 +71,7 @@ class McpConfig(Section):
     servers: dict[str, McpServerSection] = field(default_factory=dict)
     rules: list[McpRule] = field(default_factory=list)
     timeout_seconds: Seconds = 60
+    progress_seconds: Seconds = 600
     concurrent_calls: Positive = 8
     result_bytes: Positive = 16 * MIB
 

@@ -10,6 +10,7 @@ from yarl import URL
 from callwright.errors import InvalidRequest, SetupError
 
 _NAT64 = ip_network("64:ff9b::/96")
+_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 def is_public(address: str) -> bool:
@@ -30,6 +31,11 @@ def host_of(url: URL) -> str:
 class AddressGuard:
     def __init__(self, allowed: Iterable[str]) -> None:
         self._allowed = {_host_and_port(one) for one in " ".join(allowed).replace(",", " ").split()}
+
+    @property
+    def allowed_hosts(self) -> set[str]:
+        hosts = {host for host, _ in self._allowed}
+        return hosts if hosts.isdisjoint(_LOOPBACK) else hosts | _LOOPBACK
 
     async def resolve(self, url: URL) -> list[str]:
         """The addresses to connect to. Raises `OSError` if the name has none."""

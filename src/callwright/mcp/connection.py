@@ -2,29 +2,31 @@
 
 import asyncio
 import logging
-import os
 import re
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 import httpx2
-from mcp import Client, StdioServerParameters
+from mcp import Client
 from mcp.client.sse import sse_client
-from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
-from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST, PARSE_ERROR
+from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST, PARSE_ERROR, ElicitResult
 
 from callwright.config.settings import McpConfig
 from callwright.errors import ApiError
 from callwright.mcp.http import GuardedTransport, answers
 from callwright.mcp.leniency import lenient
+from callwright.mcp.process import Process
 from callwright.mcp.results import McpFault
 from callwright.mcp.servers import Server
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
+Request = Callable[[Client, ProgressFnT], Awaitable[T]]
 Transport = AbstractAsyncContextManager[Any]
 
 _CONNECT_SECONDS = 10
@@ -44,8 +46,9 @@ class SessionExpired(McpFault):
 class Connection:
     """The SDK must be entered and left in one task, so each connection has its own."""
 
-    def __init__(self, server: Server, config: McpConfig) -> None:
+    def __init__(self, server: Server, tenant: str, config: McpConfig) -> None:
         self._server = server
+        self._process = Process(server, tenant) if server.target.command else None
         self._config = config
         self._opened = asyncio.Event()
         self._state: Client | McpFault = McpFault.lost("the connection was closed")
@@ -64,15 +67,16 @@ class Connection:
             raise self._state
         return self._state
 
-    async def ask(self, request: Callable[[Client], Awaitable[T]]) -> T:
+    async def ask(self, request: Request[T]) -> T:
         client = await self.opened()
         seen: list[httpx2.Response] = []
         answers.set(seen)
+        limit = _TimeLimit(self._config)
         try:
-            async with asyncio.timeout(self._config.timeout_seconds):
-                return await request(client)
+            async with limit.timeout:
+                return await request(client, limit.extend)
         except Exception as fault:
-            explained = self._explain(fault, seen)
+            explained = await self._diagnose(fault, seen, limit)
             if explained.status and _has_forgotten_session(seen[-1]):
                 self._is_forgotten = True
                 raise SessionExpired(explained.code, explained.problem, explained.status) from None
@@ -85,10 +89,14 @@ class Connection:
 
     async def _hold(self) -> None:
         try:
-            if self._server.target.command:
-                await self._speak(self._stdio())
+            if self._process:
+                await self._speak(self._process.transport())
             elif await self._speak(self._streamable()) in _NOT_STREAMABLE:
                 await self._speak(self._sse())
+            if isinstance(self._state, McpFault) and self._server.guard is None:
+                label, problem = self._server.label, self._state.problem
+                fields = {"fields": {"mcp_server": label}}
+                log.error("The MCP server '%s' is unusable: %s.", label, problem, extra=fields)
         finally:
             self._opened.set()
 
@@ -97,17 +105,24 @@ class Connection:
         seen: list[httpx2.Response] = []
         answers.set(seen)
         self._ended.clear()
-        client = Client(self._watched(transport), middleware=[lenient], validate_tool_results=False)
+        client = Client(
+            self._watched(transport),
+            middleware=[lenient],
+            validate_tool_results=False,
+            elicitation_callback=_decline,
+            message_handler=self._process.overhear if self._process else None,
+        )
+        limit = _TimeLimit(self._config)
         try:
-            async with asyncio.timeout(self._config.timeout_seconds) as deadline, client:
-                deadline.reschedule(None)
+            async with limit.timeout, client:
+                limit.timeout.reschedule(None)
                 answers.set([])
                 self._state = client
                 self._opened.set()
                 await self._ended.wait()
         except Exception as fault:
             if not self._opened.is_set():
-                self._state = self._explain(fault, seen)
+                self._state = await self._diagnose(fault, seen, limit)
                 return self._state.status
         return None
 
@@ -115,18 +130,6 @@ class Connection:
     async def _watched(self, transport: Transport) -> AsyncIterator[Any]:
         async with transport as (reader, writer):
             yield reader, _Watched(writer, self._ended.set)
-
-    def _stdio(self) -> Transport:
-        target = self._server.target
-        assert target.command
-        environment = {name: str(value) for name, value in target.env.items()}
-        parameters = StdioServerParameters(
-            command=os.path.expanduser(target.command),  # noqa: PTH111
-            args=target.args,
-            env=environment,
-            cwd=target.cwd,
-        )
-        return stdio_client(parameters, errlog=sys.__stderr__ or sys.stderr)
 
     @asynccontextmanager
     async def _streamable(self) -> AsyncIterator[Any]:
@@ -155,29 +158,35 @@ class Connection:
             transport=GuardedTransport(self._server.guard, self._config.result_bytes),
         )
 
+    async def _diagnose(
+        self, fault: BaseException, seen: list[httpx2.Response], limit: "_TimeLimit"
+    ) -> McpFault:
+        while isinstance(fault, BaseExceptionGroup):
+            fault = fault.exceptions[0]
+        if isinstance(fault, ConnectionClosedError) and self._process:
+            words = await self._process.last_words()
+            return McpFault.lost(f"its process ended {_after(words) or 'without a message'}")
+        if isinstance(fault, ConnectionClosedError) and fault.__cause__:
+            fault = fault.__cause__
+        if isinstance(fault, TimeoutError) and not (seen and not seen[-1].is_success):
+            is_starting = not self._opened.is_set()
+            words = await self._process.last_words() if self._process and is_starting else ""
+            return McpFault.lost(f"{limit.problem} {_after(words)}".strip())
+        return self._explain(fault, seen)
+
     def _explain(self, fault: BaseException, seen: list[httpx2.Response]) -> McpFault:
         if isinstance(fault, McpFault):
             return fault
-        while isinstance(fault, BaseExceptionGroup):
-            fault = fault.exceptions[0]
-        if isinstance(fault, ConnectionClosedError) and fault.__cause__:
-            fault = fault.__cause__
-        said = (
-            self._server.scrubbed(fault.message, is_error=True)
-            if isinstance(fault, MCPError)
-            else ""
-        )
+        message = fault.message if isinstance(fault, MCPError) else ""
+        said = self._server.credentials.hidden_in_fault(message)
         if seen and not seen[-1].is_success:
             status = seen[-1].status_code
             problem = f"it answered with HTTP {status}. {said}".strip(". ")
             return McpFault(status, problem, status, may_have_run=status >= 500)
-        if isinstance(fault, TimeoutError):
-            return McpFault.lost(f"it gave no answer in {self._config.timeout_seconds:g} s")
         if isinstance(fault, ApiError):
             return McpFault.unreached(fault.message.rstrip("."))
         if isinstance(fault, OSError | httpx2.ConnectError | httpx2.ConnectTimeout):
-            verb = "started" if self._server.target.command else "reached"
-            return McpFault.unreached(f"it cannot be {verb} ({fault or 'timed out'})")
+            return McpFault.unreached(f"it cannot be reached ({fault or 'timed out'})")
         if isinstance(fault, MCPError) and not isinstance(fault, ConnectionClosedError):
             if fault.code == PARSE_ERROR:  # The further lines quote pieces of the answer.
                 return McpFault.lost(said.partition("\n")[0].rstrip("."))
@@ -185,6 +194,36 @@ class Connection:
         if isinstance(fault, MCPError | httpx2.TransportError):
             return McpFault.lost(f"the connection broke ({said or type(fault).__name__})")
         return McpFault.lost(f"its answer cannot be read ({type(fault).__name__})")
+
+
+class _TimeLimit:
+    """Starts anew at each report of progress, up to a bound."""
+
+    def __init__(self, config: McpConfig) -> None:
+        self._now = asyncio.get_running_loop().time
+        self._silence = config.timeout_seconds
+        self._longest = max(config.progress_seconds, self._silence)
+        self._latest = self._now() + self._longest
+        self.timeout = asyncio.timeout(self._silence)
+        self.problem = f"it gave no answer in {self._silence:g} s"
+
+    async def extend(self, progress: float, total: float | None, message: str | None) -> None:
+        when = self._now() + self._silence
+        if when < self._latest:
+            self.problem = f"it gave no answer or further progress in {self._silence:g} s"
+        else:
+            self.problem = f"it reported progress, but had not finished in {self._longest:g} s"
+        with suppress(RuntimeError):  # The request has ended meanwhile.
+            self.timeout.reschedule(min(when, self._latest))
+
+
+async def _decline(context: object, params: object) -> ElicitResult:
+    """The Responses API has no way to put a server's question to the user."""
+    return ElicitResult(action="decline")
+
+
+def _after(words: str) -> str:
+    return f"after it wrote: {words.rstrip('.')}" if words else ""
 
 
 def _has_forgotten_session(answer: httpx2.Response) -> bool:

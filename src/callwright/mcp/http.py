@@ -1,5 +1,6 @@
 """The HTTP transport under the MCP SDK. Every request, redirected or not, passes through here."""
 
+import math
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
 
@@ -7,6 +8,7 @@ import httpx2
 from yarl import URL
 
 from callwright.mcp.addresses import AddressGuard
+from callwright.mcp.surrogates import MendingDecoder
 
 # The SDK hides HTTP statuses, but sends each message in the context of the task that asked.
 answers: ContextVar[list[httpx2.Response]] = ContextVar("answers")
@@ -26,9 +28,11 @@ class GuardedTransport(httpx2.AsyncHTTPTransport):
         if request.method == "POST" or response.is_error:
             answers.get([]).append(response)
         response.headers.pop("Content-Encoding", None)
-        if response.is_error or "event-stream" not in response.headers.get("Content-Type", ""):
-            assert isinstance(response.stream, httpx2.AsyncByteStream)
-            response.stream = _Bounded(response.stream, self._max_bytes)
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        # The SDK bounds each event of a stream.
+        has_events = "event-stream" in response.headers.get("Content-Type", "")
+        max_bytes = math.inf if has_events and not response.is_error else self._max_bytes
+        response.stream = _Body(response.stream, max_bytes)
         if response.status_code == 400:  # Only its words say whether the session has ended.
             await response.aread()
         return response
@@ -55,18 +59,21 @@ def _pinned(request: httpx2.Request, address: str) -> httpx2.Request:
     )
 
 
-class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, max_bytes: int) -> None:
+class _Body(httpx2.AsyncByteStream):
+    """Bounded, and valid Unicode."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream, max_bytes: float) -> None:
         self._stream = stream
         self._max_bytes = max_bytes
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
+        size, decoder = 0, MendingDecoder()
         async for piece in self._stream:
             size += len(piece)
             if size > self._max_bytes:
                 raise httpx2.StreamError(f"the answer is over {self._max_bytes} bytes")
-            yield piece
+            yield decoder.decode(piece).encode()
+        yield decoder.decode(b"", final=True).encode()
 
     async def aclose(self) -> None:
         await self._stream.aclose()

@@ -1,7 +1,7 @@
 """Lists and calls MCP tools. Connections are reused, but never across tenants or credentials."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,7 +16,7 @@ from callwright.protocol.items import ListedTool
 if TYPE_CHECKING:
     from mcp import Client
 
-    from callwright.mcp.connection import Connection
+    from callwright.mcp.connection import Connection, Request
 
 T = TypeVar("T")
 
@@ -43,13 +43,21 @@ class McpPool:
         async with self._using(tenant, server) as connection:
             await connection.opened()
 
+    async def instructions(self, tenant: str, server: Server) -> str:
+        async with self._using(tenant, server) as connection:
+            return server.credentials.hidden_in((await connection.opened()).instructions or "")
+
     async def list_tools(self, tenant: str, server: Server) -> list[ListedTool]:
-        return await self._ask(tenant, server, lambda client: self._all_pages(client, server))
+        return await self._ask(tenant, server, lambda client, _: self._all_pages(client, server))
 
     async def call(self, tenant: str, server: Server, name: str, arguments: str) -> Json:
         given = msgspec.json.decode(arguments)
-        result = await self._ask(tenant, server, lambda client: client.call_tool(name, given))
-        return server.scrubbed(_plain(result), is_error=result.is_error)
+        result = await self._ask(
+            tenant,
+            server,
+            lambda client, extend: client.call_tool(name, given, progress_callback=extend),
+        )
+        return server.credentials.hidden_in(_plain(result))
 
     async def close(self) -> None:
         for key in list(self._entries):
@@ -57,9 +65,7 @@ class McpPool:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=_CLOSING_SECONDS)
 
-    async def _ask(
-        self, tenant: str, server: Server, request: Callable[["Client"], Awaitable[T]]
-    ) -> T:
+    async def _ask(self, tenant: str, server: Server, request: "Request[T]") -> T:
         from callwright.mcp.connection import SessionExpired
 
         try:
@@ -74,7 +80,7 @@ class McpPool:
         cursors: list[str | None] = [None]
         while len(tools) <= self._max_tools:
             page = await client.list_tools(cursor=cursors[-1])
-            for one in (server.scrubbed(_plain(tool)) for tool in page.tools):
+            for one in (server.credentials.hidden_in(_plain(tool)) for tool in page.tools):
                 optional = (one.get(key) for key in ("description", "annotations", "outputSchema"))
                 tools[one["name"]] = ListedTool(one["name"], one["inputSchema"], *optional)
             if not page.next_cursor or page.next_cursor in cursors:
@@ -93,7 +99,7 @@ class McpPool:
             idle = [other for other, one in self._entries.items() if not one.users]
             for other in idle[:-_MAX_IDLE]:
                 self._drop(other)
-            entry = self._entries[key] = _Entry(Connection(server, self.config))
+            entry = self._entries[key] = _Entry(Connection(server, tenant, self.config))
             self._tasks.add(entry.connection.task)
             entry.connection.task.add_done_callback(self._tasks.discard)
         if entry.expiry:

@@ -4,24 +4,21 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TypeVar, cast
+from functools import cached_property
 
 from yarl import URL
 
 from callwright.config.rights import Grant
 from callwright.config.settings import McpConfig, McpRule, McpServerConfig
-from callwright.errors import InvalidRequest
+from callwright.errors import InvalidRequest, SetupError
 from callwright.mcp.addresses import AddressGuard, host_of
+from callwright.mcp.credentials import Credentials
 from callwright.mcp.operator import configured_servers
 from callwright.protocol.items import ListedTool
 from callwright.protocol.tools import McpApprovalRules, McpFilter, McpServerTool
 
-T = TypeVar("T")
-
 _HEADER = re.compile(r"[!#$%&'*+.^`|~\w-]+: [\t -~]*", re.ASCII)
-_SOUNDS_SECRET = re.compile(r"auth|token|key|secret|cookie|passw|credential|session", re.I)
-_SHORTEST_SECRET = 5
-_OPAQUE = re.compile(r".{20}|\d[a-z]+\d|[a-z]\d+[a-z]", re.I)  # Long, or like a code.
+_HOST_PATTERN = re.compile(r"[\w*?\[\]!.-]*[\w*?\]]|[0-9a-f*]*:[0-9a-f*]*:[0-9a-f:.*]*", re.ASCII)
 
 
 @dataclass
@@ -31,10 +28,15 @@ class Server:
     address: str  # What an approval is bound to.
     rules: list[McpRule]
     guard: AddressGuard | None  # None for a server of the operator's.
+    instructions: str = ""  # The server's own, for the model. They come with its listing.
 
     @property
     def label(self) -> str:
         return self.spec.server_label
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        return Credentials(self.target)
 
     def offers(self, tool: ListedTool) -> bool:
         allowed = self.spec.allowed_tools
@@ -54,22 +56,6 @@ class Server:
         always, never = (bool(one and _matches(one, name, is_read_only)) for one in rules)
         return always or not never
 
-    def scrubbed(self, value: T, *, is_error: bool = False) -> T:
-        """What a server sent, without the credentials that it may have echoed."""
-        secrets = self._secrets(is_error=is_error)
-        return cast(T, _without(secrets, value)) if secrets else value
-
-    def _secrets(self, *, is_error: bool) -> list[str]:
-        url, headers = URL(self.target.url or ""), self.target.headers
-        values = [url.password or "", *filter(_OPAQUE.search, url.parts if is_error else ())]
-        for name, given in [*headers.items(), *self.target.env.items(), *url.query.items()]:
-            value = str(given)
-            # A short word under a harmless name, such as a region, may well belong in a result.
-            is_suspect = is_error or _OPAQUE.search(value) or _SOUNDS_SECRET.search(value)
-            if (name in headers and is_suspect) or _SOUNDS_SECRET.search(name):
-                values += [value, value.rpartition(" ")[2]]
-        return [value for value in values if len(value) >= _SHORTEST_SECRET]
-
     def _is_ruled(self, action: str, name: str) -> bool:
         patterns = (one for rule in self.rules if rule.action == action for one in rule.tools)
         return any(fnmatchcase(name, pattern) for pattern in patterns)
@@ -77,9 +63,17 @@ class Server:
 
 class Servers:
     def __init__(self, config: McpConfig, guard: AddressGuard) -> None:
-        self._configured = configured_servers(config)
+        written = configured_servers(config)
+        self._configured = {name: one for name, one in written.items() if not one.disabled}
         self._rules = config.rules
         self._guard = guard
+        hosts = [host_of(URL(one.url)) for one in self._configured.values() if one.url]
+        for rule in config.rules:
+            _require_a_match(rule, {*written, *hosts, *guard.allowed_hosts})
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._configured)
 
     async def resolve(self, spec: McpServerTool, param: str, grant: Grant) -> Server:
         if spec.server_url is None:
@@ -112,11 +106,23 @@ class Servers:
             other = URL(server.url or "")
             if server.url and (host_of(other), other.port) == (host_of(url), url.port):
                 known.add(name)
-        return [
-            rule
-            for rule in self._rules
-            if any(fnmatchcase(name.lower(), rule.server.lower()) for name in known)
-        ]
+        return [rule for rule in self._rules if _is_about(rule, known)]
+
+
+def _is_about(rule: McpRule, names: set[str]) -> bool:
+    return any(fnmatchcase(name.lower(), rule.server.lower()) for name in names)
+
+
+def _require_a_match(rule: McpRule, known: set[str]) -> None:
+    """A misspelt rule would allow everything. A request may name any public host, though."""
+    pattern = rule.server.lower()
+    is_for_hosts = pattern.startswith("*") or "." in pattern or ":" in pattern
+    if not (_is_about(rule, known) or (is_for_hosts and _HOST_PATTERN.fullmatch(pattern))):
+        raise SetupError(
+            f"The MCP rule '{rule.action}' for the server '{rule.server}' can match no server. "
+            "Give a public host without scheme or port, such as mcp.example.com, or a name from "
+            f"the configured servers or --allow-mcp: {', '.join(sorted(known)) or 'there is none'}."
+        )
 
 
 def _parse(server_url: str, param: str) -> URL:
@@ -136,17 +142,6 @@ def _headers(spec: McpServerTool, param: str) -> dict[str, str]:
             message = f"A header or the token of the MCP server '{spec.server_label}' is invalid."
             raise InvalidRequest(message, param=f"{param}.headers")
     return headers
-
-
-def _without(secrets: list[str], value: object) -> object:
-    if isinstance(value, list):
-        return [_without(secrets, one) for one in value]
-    if isinstance(value, dict):
-        return {_without(secrets, key): _without(secrets, one) for key, one in value.items()}
-    if isinstance(value, str):
-        for secret in secrets:
-            value = value.replace(secret, "[redacted]")
-    return value
 
 
 def _matches(wanted: McpFilter, name: str, is_read_only: bool) -> bool:

@@ -255,6 +255,7 @@ class McpListTools(BaseItem, tag="mcp_list_tools"):
     server_label: str
     tools: list[ListedTool]
     error: str | None = None
+    instructions: str | None = None  # Our addition, so None if a client has dropped it.
 
 
 class McpRequest(BaseItem, kw_only=True):

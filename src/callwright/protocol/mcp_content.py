@@ -3,6 +3,7 @@
 import msgspec
 
 from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.encoding import encode
 from callwright.protocol.items import Content, InputImage, InputText, Tagged
 
 
@@ -23,6 +24,16 @@ _BLOCKS = msgspec.json.Decoder(list[Block])
 def output_of(blocks: list[Block]) -> str:
     texts = [block.text for block in blocks if isinstance(block, TextBlock)]
     return "\n".join(texts) if len(texts) == len(blocks) else msgspec.json.encode(blocks).decode()
+
+
+def error_content(content: object) -> Content:
+    """Of a failed call. Its blocks are ours, unless a client or another server wrote the item."""
+    try:
+        return content_of(output_of(msgspec.convert(content, list[Block])))
+    except msgspec.ValidationError:
+        blocks = content if isinstance(content, list) else [content] if content else []
+        texts = [one.get("text", one) if isinstance(one, dict) else one for one in blocks]
+        return "\n".join(one if isinstance(one, str) else encode(one) for one in texts)
 
 
 def content_of(output: str) -> Content:

@@ -1,5 +1,6 @@
 """What a check found, for programs and for people."""
 
+import textwrap
 from typing import Any, Literal
 
 import msgspec
@@ -17,6 +18,30 @@ class Finding(Struct):
     observed: str
     handling: str  # What Callwright will do about it.
     overrides: dict[str, Any] = {}  # What the profile should say instead, if it is wrong.
+
+
+class McpFinding(Struct):
+    server: str
+    tools: list[str] = []
+    forbidden: list[str] = []
+    idle_patterns: list[str] = []  # In a rule for this server, but they match none of its tools.
+    error: str | None = None
+
+    def as_text(self) -> str:
+        count = f"{len(self.tools)} {'tool' if len(self.tools) == 1 else 'tools'}"
+        lists = {
+            "": self.tools,
+            "Forbidden by a rule: ": self.forbidden,
+            "A rule names what matches no tool: ": self.idle_patterns,
+        }
+        verdict = f"does not work: {self.error}." if self.error else f"has {count}."
+        lines = [
+            textwrap.fill(title + ", ".join(names), 98, break_on_hyphens=False)
+            for title, names in lists.items()
+            if names
+        ]
+        details = [textwrap.indent(line, "  ") for line in lines]
+        return "\n".join([f"The MCP server '{self.server}' {verdict}", *details])
 
 
 class Report(Struct):

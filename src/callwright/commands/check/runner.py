@@ -22,10 +22,17 @@ _NAMES_SHOWN = 10
 _FEWEST_OUTPUT_TOKENS = 1024
 
 
+def has_upstream(config: Config) -> bool:
+    return bool(_chosen_upstream(config).url)
+
+
 async def run_check(config: Config, on_finding: Callable[[], object]) -> Report:
     upstream = _chosen_upstream(config)
     if not upstream.url:
-        raise SetupError("Name the server to check, as in --upstream http://localhost:11434/v1.")
+        raise SetupError(
+            "Name the server to check, as in --upstream http://localhost:11434/v1 or "
+            "--mcp-servers mcp.json."
+        )
     chat = ChatUpstream(upstream, upstream.url, upstream.api_key)
     findings = []
     try:

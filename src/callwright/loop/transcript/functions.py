@@ -8,7 +8,7 @@ from callwright.protocol.decoding import decode
 from callwright.protocol.encoding import encode
 from callwright.protocol.ids import inner_call_id_in
 from callwright.protocol.items import Content, FunctionCall, FunctionCallOutput, Item
-from callwright.protocol.mcp_content import content_of
+from callwright.protocol.mcp_content import content_of, error_content
 from callwright.protocol.model import RUN_PROGRAM
 from callwright.tools.names import BUILT_IN, SEARCH_TOOLS, mcp_name
 
@@ -73,7 +73,9 @@ def as_output(item: Item, search_id: str = "search") -> FunctionCallOutput | Non
 def mcp_output(call: items.McpCall, call_id: str) -> FunctionCallOutput:
     error = call.error
     if isinstance(error, dict):
-        error = _text_of_error(error.get("content")) or error.get("message") or encode(error)
+        if content := error_content(error.get("content")):
+            return FunctionCallOutput(content, call_id=call_id, status="failed")
+        error = error.get("message") or encode(error)
     if error or call.output is None:
         problem = str(error or "The call did not finish, and its outcome is unknown.")
         return FunctionCallOutput(problem, call_id=call_id, status="failed")
@@ -88,9 +90,11 @@ def denial(decision: items.McpApprovalResponse, call_id: str) -> FunctionCallOut
 
 def marked_if_failed(output: FunctionCallOutput) -> FunctionCallOutput:
     """What throws in a program, a model can only read."""
-    if output.status != "failed" or not isinstance(output.output, str):
+    if output.status != "failed":
         return output
-    return FunctionCallOutput(f"Error: {output.output}", call_id=output.call_id)
+    said = output.output
+    marked = f"Error: {said}" if isinstance(said, str) else [items.InputText("Error:"), *said]
+    return FunctionCallOutput(marked, call_id=output.call_id)
 
 
 def _call(
@@ -104,12 +108,6 @@ def _call(
 def _given(action: dict[str, object]) -> dict[str, object]:
     """Clients write out the fields that the model left out."""
     return {name: value for name, value in action.items() if value not in (None, {})}
-
-
-def _text_of_error(content: object) -> str:
-    blocks = content if isinstance(content, list) else [content]
-    texts = [block.get("text") if isinstance(block, dict) else block for block in blocks]
-    return "\n".join(text for text in texts if isinstance(text, str))
 
 
 def _describe_loaded(item: items.ToolSearchOutput) -> str:

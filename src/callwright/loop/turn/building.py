@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
+from callwright.loop import listings
 from callwright.loop.context import Context
 from callwright.loop.transcript.history import history_for_model, without_earlier_thoughts
 from callwright.protocol.encoding import encode
 from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Sampling, Turn
-from callwright.protocol.request import JsonSchemaFormat, Request
+from callwright.protocol.request import JsonSchemaFormat
 from callwright.tools.offer import Offer
 
 _NO_WEB_SEARCH = "You cannot search the web."
@@ -40,7 +41,7 @@ def requested_turn(context: Context, history: list[HistoryItem], offer: Offer) -
     effort = request.reasoning.effort if request.reasoning else None
     return replace(
         plain_turn(context, history),
-        instructions=_instructions(request, can_search=not catalog.inventory.lacks_web_search),
+        instructions=_instructions(context, can_search=not catalog.inventory.lacks_web_search),
         functions=offer.functions,
         withheld=() if offer.functions else catalog.direct_functions,
         program_tools=catalog.program_tools if RUN_PROGRAM in offer.tools else None,
@@ -61,9 +62,12 @@ def requested_turn(context: Context, history: list[HistoryItem], offer: Offer) -
     )
 
 
-def _instructions(request: Request, *, can_search: bool) -> str:
+def _instructions(context: Context, *, can_search: bool) -> str:
     """A grammar only limits a model, so the format is also said in words."""
+    request = context.request
     paragraphs = [request.instructions, None if can_search else _NO_WEB_SEARCH]
+    if context.servers:
+        paragraphs += listings.instructions(context)
     if request.text:
         paragraphs.append(_VERBOSITY.get(request.text.verbosity or ""))
     wanted = request.json_format
