@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -82,20 +83,26 @@ def model(server):
     return server.model
 
 
+@pytest.fixture
+def model_name(request):
+    """The server learns a model's habits, so a test that gives it some has a model of its own."""
+    return uuid4().hex if request.node.get_closest_marker("own_model") else "scripted"
+
+
 @pytest.fixture(params=["json", "sse"])
-def client(request, server, model):
+def client(request, server, model, model_name):
     """Every test that takes this runs both unstreamed and streamed."""
-    return Client(server.client, stream=request.param == "sse")
+    return Client(server.client, stream=request.param == "sse", model=model_name)
 
 
 @pytest.fixture
-def plain(server, model):
-    return Client(server.client)
+def plain(server, model, model_name):
+    return Client(server.client, model=model_name)
 
 
 @pytest.fixture
-def streaming(server, model):
-    return Client(server.client, stream=True)
+def streaming(server, model, model_name):
+    return Client(server.client, stream=True, model=model_name)
 
 
 @pytest.fixture

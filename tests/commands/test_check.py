@@ -15,7 +15,7 @@ def obedient(asked):
     if "response_format" in asked.body:
         return '{"city":"q7"}'
     if not asked.tools or asked.messages[-1]["role"] == "tool":
-        return "It is 37 degrees."
+        return Reply("It is 37 degrees.", usage=(len(str(asked.messages)), 5))
     is_named = isinstance(asked.body.get("tool_choice"), dict)
     return call("get_time" if is_named else "get_weather", city="q7")
 
@@ -48,6 +48,7 @@ def test_a_server_that_leaks_calls_and_ignores_constraints(upstream):
     status, found = checked(url, "--model", "any")
 
     assert status == 0
+    assert found["Past calls in the prompt"]["overrides"] == {"past_calls": "hermes"}
     assert "Recovers" in found["Tool calls"]["handling"]
     for feature in ("Tool calls", "tool_choice: required", "tool_choice: a name", "JSON schema"):
         assert found[feature]["supported"] == "no"

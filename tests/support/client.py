@@ -53,13 +53,16 @@ class Answer:
 
 
 class Client:
-    def __init__(self, sdk, *, stream=False):
+    def __init__(self, sdk, *, stream=False, model="scripted"):
+        self.model = model
         self.sdk = sdk
         self.stream = stream
 
-    def ask(self, input="Hello", *, model="scripted", **fields):
+    def ask(self, input="Hello", *, model=None, **fields):
         create = self.sdk.responses.with_streaming_response.create
-        with create(model=model, input=input, stream=self.stream, **fields) as reply:
+        with create(
+            model=self.model if model is None else model, input=input, stream=self.stream, **fields
+        ) as reply:
             if not self.stream:
                 return Answer(reply.json())
             return answer_from(events_in(reply.read()))

@@ -57,6 +57,33 @@ MARKED = {
     "nemotron": f"<TOOLCALL>[{ENVELOPE}]</TOOLCALL>",
     "cohere": '<|START_ACTION|>[{"tool_call_id":"0","tool_name":"set_lamp",'
     f'"parameters":{LAMP_JSON}}}]<|END_ACTION|>',
+    "deepseek 4.1": _deepseek(
+        '<|DSML| calls>\n<|DSML| invoke name="set_lamp">\n'
+        '<|DSML| parameter name="room" string="true">den</|DSML| parameter>\n'
+        '<|DSML| parameter name="level" string="false">4</|DSML| parameter>\n'
+        "</|DSML| invoke>\n</|DSML| calls>"
+    ),
+    "kimi 3": '<|close|>response<|sep|><|open|>tools<|sep|><|open|>call tool="set_lamp" index="1"'
+    '<|sep|><|open|>argument key="room" type="string"<|sep|>den<|close|>argument<|sep|>'
+    '<|open|>argument key="level" type="number"<|sep|>4<|close|>argument<|sep|>'
+    "<|close|>call<|sep|><|close|>tools<|sep|><|close|>message<|sep|>",
+    "minimax 3": '<tool_call>\n<invoke name="set_lamp"><room>den</room><level>4</level></invoke>\n'
+    "</tool_call>".replace("<", "]<]minimax[>[<"),
+    "olmo": '<function_calls>set_lamp(room="den", level=4)</function_calls>',
+    "phi": f"functools[{ENVELOPE}]",
+    "a prefix on every tag": '<x:function_calls>\n<x:invoke name="set_lamp">\n<x:parameter '
+    'name="room">den</x:parameter><x:parameter name="level">4</x:parameter></x:invoke>'
+    "</x:function_calls>",
+    # No row has these.
+    "another tag": f"<function>{ENVELOPE}</function>",
+    "a vendor's tag": f"<acme_tool_call>\n{ENVELOPE}\n</acme_tool_call>",
+    "a vendor's tag around a known format": f"<acme_tool_call>\n<function=set_lamp>\n{_PARAMETERS}"
+    "</function>\n</acme_tool_call>",
+    "plain bars": f"<|tool_call_begin|>set_lamp<|tool_sep|>{LAMP_JSON}<|tool_call_end|>",
+    "square marks": f"[TOOL_CALL]{ENVELOPE}[/TOOL_CALL]",
+    "a name in an attribute": f'<tool_use name="set_lamp">{LAMP_JSON}</tool_use>',
+    "Python in a tag": '<tool_code>print(default_api.set_lamp(room="den", level=4))</tool_code>',
+    "a name as the key": f'<|tools_prefix|>[{{"set_lamp": {LAMP_JSON}}}]<|tools_suffix|>',
     "lmstudio": f"[TOOL_REQUEST]{ENVELOPE}[END_TOOL_REQUEST]",
 }
 
@@ -64,6 +91,16 @@ BARE = {
     "json": ENVELOPE,
     "json in a list": f"\n[{ENVELOPE}]\n",
     "json as on the wire": f'{{"type":"function","function":{ENVELOPE}}}',
+    "json in a fence": f"```json\n{ENVELOPE}\n```",
+    "json in any tag": f"<action>{ENVELOPE}</action>",
+    "json in a wrapper": f'{{"tool_calls": [{{"type": "function", "function": {ENVELOPE}}}]}}',
+    "json with other keys": f'{{"action": "set_lamp", "action_input": {LAMP_JSON}}}',
+    "json under the name": f'{{"set_lamp": {LAMP_JSON}}}',
+    "python": 'set_lamp(room="den", level=4)',
+    "python in a fence": '```tool_code\nset_lamp(room="den", level=4)\n```',
+    "javascript": f"functions.set_lamp({LAMP_JSON});",
+    "a name and json": f"set_lamp\n{LAMP_JSON}",
+    "react": f"Action: set_lamp\nAction Input: {LAMP_JSON}",
     "pythonic": "[set_lamp(room='den', level=4)]",
     "harmony": f" to=functions.set_lamp<|channel|>commentary json<|message|>{LAMP_JSON}",
 }

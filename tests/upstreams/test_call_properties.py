@@ -1,8 +1,10 @@
 """What holds for every stream, every valid call and all garbage. The examples are seeded."""
 
 import json
+import re
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema_rs import is_valid
@@ -10,11 +12,13 @@ from support.chunks import delta, finish, fragment
 from support.tools import LAMP_JSON, TOOLS
 from support.written import BARE, MARKED
 
-from callwright.protocol.model import Call, Function, Sampling, Text, Turn
+from callwright.protocol.model import Call, Function, Rethought, Sampling, Text, Turn
 from callwright.schema.validate import compile_schema
 from callwright.testing import Chunks
 from callwright.upstreams.chat.reply import EventStream, ReplyReader
 from callwright.upstreams.recovery import Recovery
+
+pytestmark = pytest.mark.own_model
 
 SCHEMAS = {one["name"]: one["parameters"] for one in TOOLS}
 TURN = Turn(
@@ -77,8 +81,11 @@ def heard(reads):
         deltas += recovery.feed(batch)
     deltas += recovery.feed(reader.finish())
     said = {"reasoning_text": "", "output_text": ""}
-    for text in (one for one in deltas if isinstance(one, Text)):
-        said[text.channel] += text.text
+    for one in deltas:
+        if isinstance(one, Text):
+            said[one.channel] += one.text
+        elif isinstance(one, Rethought):
+            said = {"reasoning_text": one.text, "output_text": ""}
     return said, [one for one in deltas if isinstance(one, Call)]
 
 
@@ -103,7 +110,8 @@ def test_any_split_of_a_stream_gives_the_same_result(thought, text, arguments, r
 def test_text_without_a_call_is_never_changed(text, random):
     said, calls = heard([body_of([], cut(f"So: {text}", random), [], "stop")])
 
-    assert calls or said["output_text"] == f"So: {text}"
+    is_markup = re.search(r"</think>|<tool_call>[\s\[`]*\{|\n *</?tool_call>", text)
+    assert calls or is_markup or said["output_text"] == f"So: {text}"
 
 
 values = st.recursive(

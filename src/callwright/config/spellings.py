@@ -1,5 +1,6 @@
 """How models spell a call as text, for a template that would leave past calls out of the prompt."""
 
+import re
 from typing import NamedTuple
 
 
@@ -13,7 +14,8 @@ class Spelling(NamedTuple):
     @property
     def opening(self) -> str:
         """What shows, in a chat template, that it teaches this spelling."""
-        return self.call.partition("NAME")[0].partition("{")[0].strip().rpartition("\n")[2]
+        form = self.argument if "<" in self.argument else self.call
+        return re.split(r"NAME|KEY|\n|\[?\{", form)[0]
 
 
 _ENVELOPE = '{"name": "NAME", "arguments": ARGUMENTS}'
@@ -27,11 +29,11 @@ SPELLINGS = {
     "invoke": Spelling(
         '<invoke name="NAME">\nARGUMENTS</invoke>', '<parameter name="KEY">VALUE</parameter>\n'
     ),
-    "hermes": Spelling(f"<tool_call>\n{_ENVELOPE}\n</tool_call>"),
     "glm": Spelling(
         "<tool_call>NAME\nARGUMENTS</tool_call>",
         "<arg_key>KEY</arg_key>\n<arg_value>VALUE</arg_value>\n",
     ),
+    "hermes": Spelling(f"<tool_call>\n{_ENVELOPE}\n</tool_call>"),
     "granite": Spelling(f"<|tool_call|>[{_ENVELOPE}]"),
     "llama-json": Spelling('<|python_tag|>{"name": "NAME", "parameters": ARGUMENTS}'),
     "llama-function": Spelling("<function=NAME>ARGUMENTS</function>"),

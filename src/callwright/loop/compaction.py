@@ -13,8 +13,9 @@ from callwright.loop.transcript.summaries import Summary, kept_verbatim
 from callwright.loop.transcript.window import estimated_tokens, exchanges, is_overflow
 from callwright.loop.turn.asking import Reply, ask
 from callwright.loop.turn.building import plain_turn
+from callwright.loop.turn.corrections import IN_WORDS
 from callwright.protocol.items import Compaction, ConfigurationUpdate, Item, Message, ToolSearchCall
-from callwright.protocol.model import HistoryItem, Sampling, Text, Turn
+from callwright.protocol.model import HistoryItem, Sampling, Turn
 from callwright.protocol.request import Request
 from callwright.upstreams.interface import Budget, BudgetSpent
 
@@ -26,7 +27,6 @@ _SUMMARISE = (
     "made and what came of them, and what is left to do. Keep names, ids, paths and numbers exact. "
     "Write only the summary, in at most {words} words."
 )
-_IN_WORDS = "No tool is available now. Answer in words."
 
 
 def is_due(request: Request, history: list[HistoryItem]) -> bool:
@@ -87,7 +87,7 @@ class _SummaryJudge:
     def __init__(self, tokens: int) -> None:
         self._tokens = tokens
 
-    def overhear(self, piece: Text) -> None:
+    def overhear(self, piece: object) -> None:
         pass
 
     def judge(self, turn: Turn, reply: Reply) -> str | Turn:
@@ -96,7 +96,7 @@ class _SummaryJudge:
         finish, allowed = reply.finish, turn.sampling.max_tokens or 0
         if finish.reason != "length":
             is_whole = text and finish.reason == "stop"
-            return text if is_whole else replace(turn, corrections=[Message("user", _IN_WORDS)])
+            return text if is_whole else replace(turn, corrections=[Message("user", IN_WORDS)])
         if finish.usage.output_tokens < allowed:
             message = "The model had no room left to finish a summary, so nothing was compacted."
             raise InvalidRequest(message, param="input", code="context_length_exceeded")

@@ -118,10 +118,16 @@ class Tokens(Struct):
     logprobs: list[Logprob]
 
 
+class Rethought(Struct):
+    """The text so far has proved to be reasoning. This is all of it, and no answer has begun."""
+
+    text: str
+
+
 class AnsweredBy(Struct):
     """Opens a reply that may come from another model than the turn names."""
 
     model: str
 
 
-Delta = Text | Call | Finish | Tokens | AnsweredBy
+Delta = Text | Call | Finish | Tokens | Rethought | AnsweredBy

@@ -6,6 +6,8 @@ from typing import Any
 from callwright.commands.check.asking import Asker, Heard, one_line
 from callwright.commands.check.report import Finding, Verdict
 from callwright.config.profiles import Profile
+from callwright.config.spellings import COMMONEST, SPELLINGS
+from callwright.protocol.encoding import encode
 from callwright.protocol.items import FunctionCall, FunctionCallOutput
 from callwright.schema.validate import Invalid, compile_schema
 from callwright.upstreams.chat.messages import render_messages
@@ -28,6 +30,7 @@ WEATHER = _tool("get_weather", "Gets a city's weather.", _object_with("city", {"
 QUESTION = "What is the weather in Oslo? Call get_weather."
 _CLOCK = _tool("get_time", "Gets a city's time.", _object_with("city", {"type": "string"}))
 _ONLY_Q7 = _object_with("city", {"type": "string", "enum": ["q7"]})
+_LONG_NAME = "Saint Mary in the Hollow of the White Hazel near the Rapid Whirlpool"
 _TWO_CITIES = "Call get_weather twice now: for Oslo and for Rome."
 _FEWEST_TOKENS_OF_A_TOOL = 10
 _REASKS = "Checks each reply, and asks again."
@@ -43,7 +46,7 @@ async def probe(asker: Asker) -> AsyncIterator[Finding]:
     yield _reasoning(plain, asker.profile)
     yield _native_calls(await asker.ask(QUESTION, tools=[WEATHER]), plain, asker.profile)
     if asker.profile.native_tools:
-        for one in (_required, _named, _strict, _single_call, _results):
+        for one in (_required, _named, _strict, _single_call, _results, _past_calls):
             yield await one(asker)
     yield await _json_schema(asker)
     yield _overflow(asker.profile)
@@ -72,8 +75,9 @@ def _reasoning(heard: Heard, profile: Profile) -> Finding:
     if heard.reasoning:
         return Finding("Reasoning", "yes", "in a field of its own", back)
     if "</think>" in heard.text and "<think>" not in heard.text:
-        remedy = "Shows it as text. Turn on the server's reasoning parser."
-        return Finding("Reasoning", "no", "in the text, with no opening tag", remedy)
+        handling = f"Holds streamed text until it closes. {back}"
+        overrides = {} if profile.opens_reasoning else {"opens_reasoning": True}
+        return Finding("Reasoning", "yes", "in the text, with no opening tag", handling, overrides)
     if "<think>" in heard.text:
         return Finding("Reasoning", "yes", "in the text", f"Takes it out of the text. {back}")
     return Finding("Reasoning", "no", "none shown", "Nothing is needed.")
@@ -144,6 +148,29 @@ async def _results(asker: Asker) -> Finding:
     heard = await asker.ask("How many degrees is it in Oslo?", reply, answer, tools=[WEATHER])
     verdict = _verdict("37" in heard.text, heard) if heard.text or heard.refusal else "unknown"
     return Finding("Reading results", verdict, str(heard), "Puts each result right after its call.")
+
+
+async def _past_calls(asker: Asker) -> Finding:
+    """A template that leaves a past call out makes a prompt of one length, whatever the call."""
+    heard = []
+    for city in ("Oslo", _LONG_NAME):
+        made = FunctionCall(encode({"city": city}), call_id="call_1", name="get_weather")
+        result = FunctionCallOutput(call_id="call_1", output="It is mild.")
+        *_, reply, answer = render_messages(None, [made, result], asker.profile)
+        heard.append(await asker.ask(QUESTION, reply, answer, tools=[WEATHER]))
+    feature, is_native = "Past calls in the prompt", asker.profile.past_calls == "native"
+    handling = "Sends them as calls." if is_native else "Writes them into the text."
+    short, long = (one.input_tokens for one in heard)
+    if not (short and long):
+        return Finding(feature, "unknown", "no token counts", handling)
+    if long > short:
+        return Finding(feature, "yes", "they reach the model", handling)
+    written = (
+        calls_written_in((await asker.ask(QUESTION, tools=[WEATHER])).text) if is_native else []
+    )
+    spelling = next((one.format for one in written if one.format in SPELLINGS), COMMONEST)
+    overrides = {"past_calls": spelling} if is_native else {}
+    return Finding(feature, "no", "the template drops them", handling, overrides)
 
 
 async def _json_schema(asker: Asker) -> Finding:

@@ -4,7 +4,7 @@ from contextlib import aclosing
 from typing import NamedTuple, Protocol, TypeVar
 
 from callwright.loop.context import Context
-from callwright.protocol.model import AnsweredBy, Call, Channel, Finish, Text, Turn
+from callwright.protocol.model import AnsweredBy, Call, Channel, Finish, Rethought, Text, Turn
 from callwright.upstreams.interface import Budget
 
 T = TypeVar("T", covariant=True)
@@ -22,7 +22,7 @@ class Reply(NamedTuple):
 class Judge(Protocol[T]):
     is_for_client: bool
 
-    def overhear(self, piece: Text) -> None:
+    def overhear(self, piece: Text | Rethought) -> None:
         """Gets each piece of text as it comes."""
 
     def judge(self, turn: Turn, reply: Reply) -> T | Turn:
@@ -52,6 +52,9 @@ async def _listen(context: Context, turn: Turn, budget: Budget, judge: Judge[obj
                     calls.append(delta)
                 elif isinstance(delta, Finish):
                     finish = delta
+                elif isinstance(delta, Rethought):
+                    texts = [Text("reasoning_text", delta.text)]
+                    judge.overhear(delta)
                 elif isinstance(delta, AnsweredBy):
                     context.writer.response.model = delta.model
             # The last events go out in one write with the terminal one.

@@ -145,14 +145,15 @@ class ReplyReader:
             finish.reason = "length"
         elif self._reason == "content_filter":
             finish.reason = "content_filter"
-        was_announced = self._reason in ("tool_calls", "function_call") and not self.has_said
+        calls = self._calls.calls()
+        was_announced = self._reason in ("tool_calls", "function_call") and not calls
         finish.lost_call = was_announced or "malformed" in self._reason
         if self._reasoning_details or self._call_signature:
             details = self._reasoning_details
             finish.signature = Signature(
                 {"reasoning_details": details} if details else {}, self._call_signature
             )
-        return [*self._calls.calls(), finish]
+        return [*calls, finish]
 
     def _pieced_together(self, payload: bytes) -> _Chunk:
         """Reads on where an event spans lines, or a UTF-16 pair spans events."""

@@ -182,13 +182,16 @@ def to_answer(turn: Turn) -> Turn:
         for item in everything
         if isinstance(item, Message | FunctionCallOutput)
     ]
+    withheld = turn.functions or turn.withheld
     if not calls:
-        return replace(turn, functions=(), must_call=False, forced_name=None)
+        return replace(turn, functions=(), withheld=withheld, must_call=False, forced_name=None)
+    if not withheld:  # No task is under way, and a summary would take the examples for history.
+        return replace(turn, history=_calls_as_text(everything), corrections=[])
     last = everything[-1]
     if isinstance(last, FunctionCallOutput) and last.status == "incomplete":
         history.append(Message(role="user", content=_IT_FAILED))
     stage = _stage(turn, _ANSWER, () if turn.format else _ANSWER_EXAMPLES, history, None)
-    return replace(stage, format=turn.format)
+    return replace(stage, format=turn.format, withheld=withheld)
 
 
 def _stage(

@@ -20,12 +20,14 @@ from callwright.schema.repair import parse_leniently
 Body = tuple[list[Call], int]
 Reader = Callable[[str, int, str], Body]
 
-_TOKEN = re.compile(r""""(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|[\[\]{}<]""", re.DOTALL)
+_TOKEN = re.compile(r""""(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|[\[\]{}()<]""", re.DOTALL)
 _NAME_FIELD = re.compile(r"""\bname["']?\s*+:\s*["']([^"']{1,128})["']""")
 _NEXT_ENVELOPE = re.compile(r"""[\s;,]*+(?=\{\s*+["'](?:name|type)["'])""")
 _NAME_KEYS = ("name", "tool_name", "tool", "function")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _ENVELOPE_KEYS = {"type", "id", "index", "tool_call_id", *_NAME_KEYS, *_ARGUMENT_KEYS}
+_NEXT_PYTHON_CALL = re.compile(r"[\s;,]*+(?=[\w.]{1,128}\()")
+_MAX_ELEMENT_DEPTH = 32
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -40,7 +42,7 @@ def nothing(_text: str, start: int, _name: str) -> Body:
 
 def arguments(text: str, start: int, name: str) -> Body:
     """A JSON object of arguments."""
-    end = _end_of_value(text, start)
+    end = end_of_value(text, start)
     return [Call(name, text[start:end])], end
 
 
@@ -56,7 +58,7 @@ def bare_envelopes(text: str, start: int, _name: str) -> Body:
 
 def pythonic(text: str, start: int, _name: str) -> Body:
     """A Python list of calls with keyword arguments."""
-    end = _end_of_value(text, start)
+    end = end_of_value(text, start)
     source = text[start:end]
     faults = (SyntaxError, ValueError, MemoryError, RecursionError)
     with suppress(*faults), warnings.catch_warnings(action="ignore"):
@@ -66,12 +68,56 @@ def pythonic(text: str, start: int, _name: str) -> Body:
     return [broken(source[1:].partition("(")[0], source)], end
 
 
+def python_calls(text: str, start: int, _name: str) -> Body:
+    """Python calls with keyword arguments, one after another."""
+    calls: list[Call] = []
+    while True:
+        end = end_of_value(text, text.index("(", start))
+        calls += pythonic(f"[{text[start:end]}]", 0, "")[0]
+        following = _NEXT_PYTHON_CALL.match(text, end)
+        if not following:
+            return calls, end
+        start = following.end()
+
+
+def elements(prefix: str) -> Reader:
+    """Each value in an element of its own name, to any depth. `prefix` stands before every tag."""
+    opening = re.compile(rf"\s*+{re.escape(prefix)}<(?P<key>[\w$.-]{{1,128}})>")
+
+    def children(text: str, position: int, depth: int) -> tuple[list[tuple[str, Any]], int]:
+        found: list[tuple[str, Any]] = []
+        while depth < _MAX_ELEMENT_DEPTH and (opened := opening.match(text, position)):
+            inner, position = children(text, opened.end(), depth + 1)
+            closing = f"{prefix}</{opened['key']}>"
+            end = text.index(closing, position)
+            found.append((opened["key"], _nested(inner) if inner else text[position:end]))
+            position = end + len(closing)
+        return found, position
+
+    def read(text: str, start: int, name: str) -> Body:
+        try:
+            values, end = children(text, start, 0)
+            return [Call(name, encode(_nested(values, may_be_list=False)), untyped=True)], end
+        except ValueError:
+            return [broken(name, text[start:])], len(text)
+
+    return read
+
+
+def _nested(children: list[tuple[str, Any]], *, may_be_list: bool = True) -> Any:
+    if may_be_list and all(key == "item" for key, _ in children):
+        return [value for _, value in children]
+    if len(members := dict(children)) < len(children):
+        raise ValueError("a key has two values")
+    return members
+
+
 def tagged(opening: str, closing: str, *, padded: bool = False) -> Reader:
     """Each value between its own tags. `padded` ones stand on lines of their own."""
     parameter = re.compile(rf"\s*+{opening}")
     any_opening = re.compile(opening)
     # A value may itself hold the closing tag; the real one is followed by another of these tags.
-    value_end = re.compile(rf"{re.escape(closing)}(?=\s*+(?:</|{opening}|\Z))")
+    value_end = re.compile(rf"{closing}(?=\s*+(?:</|<\|close|{opening}|\Z))")
 
     def read(text: str, start: int, name: str) -> Body:
         values: dict[str, Any] = {}
@@ -116,14 +162,14 @@ def quoted_by(quote: str) -> Reader:
     return read
 
 
-def _end_of_value(text: str, start: int) -> int:
+def end_of_value(text: str, start: int) -> int:
     """Where the brackets that open at `start` close, or else where the next tag begins."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
         mark = text[token.start()]
         if mark == "<":
             return token.start()
-        depth += (mark in "[{") - (mark in "]}")
+        depth += (mark in "[{(") - (mark in "]})")
         if depth <= 0:
             return token.end()
     return len(text)
@@ -132,7 +178,7 @@ def _end_of_value(text: str, start: int) -> int:
 def _envelopes(text: str, start: int, *, is_marked: bool) -> Body:
     calls: list[Call] = []
     while True:
-        end = _end_of_value(text, start)
+        end = end_of_value(text, start)
         calls += _unwrap(text[start:end], is_marked)
         following = _NEXT_ENVELOPE.match(text, end)
         if not following:
@@ -165,6 +211,12 @@ def call_in(envelope: Any, is_marked: bool = False) -> Call:
 
 
 def _python_call(node: ast.expr) -> Call:
+    if (
+        isinstance(node, ast.Call)
+        and [type(one) for one in node.args] == [ast.Dict]
+        and not node.keywords
+    ):
+        return Call(ast.unparse(node.func), encode(_python_value(node.args[0])))
     if not isinstance(node, ast.Call) or node.args or not all(one.arg for one in node.keywords):
         raise ValueError("not a call with keyword arguments")
     values = {keyword.arg: _python_value(keyword.value) for keyword in node.keywords}

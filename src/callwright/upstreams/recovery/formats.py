@@ -2,9 +2,11 @@
 
 `head` matches from the first mark to where the body starts, and `tail` the marks after it. Every
 repeat in a head is bounded, because the scanner holds text back while a head may still match.
-A head that is not bare starts with `<` or `[`.
+A head that is not bare starts with one of the scanner's first marks. What no row matches is left
+to the general rule, in `tries`.
 """
 
+import re
 from typing import NamedTuple
 
 from callwright.upstreams.recovery import bodies
@@ -21,7 +23,11 @@ class Format(NamedTuple):
 _ = r"\s{0,16}"
 _NAME = r"(?P<name>[\w.:/-]{1,128})"
 _BAR = "\uff5c"
-_DSML = f"{_BAR}DSML{_BAR}"
+_DSML = f"{_BAR}DSML{_BAR} ?"
+_M3 = "]<]minimax[>["
+_M3_TAG = re.escape(f"{_M3}<")
+_KEY = r"(?P<key>[^\"'>]{1,128})"
+_PREFIX = r"(?:\w{1,16}:)?"
 _Q = """["']"""
 # With the name in the head, other JSON that happens to have one is not held back.
 _FIRST_KEY = (
@@ -55,9 +61,35 @@ FORMATS = (
     ),
     Format(
         "invoke",
-        rf'(?:<{_INVOKE_TAG}>{_})?<invoke name="{_NAME}">',
-        bodies.tagged(r'<parameter name="(?P<key>[^"]{1,128})">', "</parameter>"),
-        rf"</invoke>(?:\s*</{_INVOKE_TAG}>)?",
+        rf"(?:<{_INVOKE_TAG}>{_})?<{_PREFIX}(?:invoke|function) name={_Q}{_NAME}{_Q}>"
+        rf"(?={_}<(?:{_PREFIX}param|/))",
+        bodies.tagged(
+            rf"<{_PREFIX}param(?:eter)? name={_Q}{_KEY}{_Q}>", rf"</{_PREFIX}param(?:eter)?>"
+        ),
+        rf"</{_PREFIX}(?:invoke|function)>",
+    ),
+    Format(
+        "minimax-m3",
+        rf"(?:{_M3_TAG}tool_call>{_})?{_M3_TAG}invoke name={_Q}?{_NAME}{_Q}?>",
+        bodies.elements(_M3),
+        rf"{_M3_TAG}/invoke>",
+    ),
+    Format(
+        "kimi-k3",
+        rf"(?:<\|open\|> ?tools ?<\|sep\|>{_})?"
+        rf'<\|open\|> ?call tool="{_NAME}"[^<]{{0,40}}<\|sep\|>',
+        bodies.tagged(
+            rf'<\|open\|> ?argument key="{_KEY}" type="(?:string|(?P<json>\w{{1,16}}))" ?<\|sep\|>',
+            r"<\|close\|> ?argument ?<\|sep\|>",
+        ),
+        r"<\|close\|> ?call ?<\|sep\|>",
+    ),
+    Format("functools", rf"functools(?=\[{_}\{{)", bodies.envelopes),
+    Format(
+        "olmo",
+        rf"<function_calls>{_}(?=[\w.]{{1,128}}\()",
+        bodies.python_calls,
+        "</function_calls>",
     ),
     Format(
         "llama-function",
@@ -104,13 +136,13 @@ FORMATS = (
     ),
     Format(
         "deepseek-dsml",
-        rf'(?:<{_DSML}(?:function|tool)_calls>{_})?<{_DSML}invoke name="{_NAME}">',
+        rf'(?:<{_DSML}(?:function_|tool_)?calls>{_})?<{_DSML}invoke name="{_NAME}">',
         bodies.tagged(
             rf'<{_DSML}parameter name="(?P<key>[^"]{{1,128}})"'
             r'(?: string="(?:true|(?P<json>false))")?>',
             f"</{_DSML}parameter>",
         ),
-        rf"</{_DSML}invoke>(?:\s*</{_DSML}(?:function|tool)_calls>)?",
+        rf"</{_DSML}invoke>(?:\s*</{_DSML}(?:function_|tool_)?calls>)?",
     ),
     Format(
         "kimi",
@@ -129,7 +161,7 @@ FORMATS = (
         "<end_function_call>",
     ),
     Format("lmstudio", rf"\[TOOL_REQUEST\]{_}(?=\{{)", bodies.envelopes, r"\[END_TOOL_REQUEST\]"),
-    Format("leftover", "</tool_call>", bodies.nothing),
+    Format("leftover", r"</tool_call>|<\|close\|>(?:response|message)<\|sep\|>", bodies.nothing),
     Format("bare-json", _FIRST_KEY, bodies.bare_envelopes, "</tool_call>", bare=True),
     Format("bare-harmony", _HARMONY_TO, bodies.arguments, _HARMONY_END, bare=True),
     Format("bare-pythonic", rf"{_}(?=\[{_NAME}\()", bodies.pythonic, bare=True),
@@ -138,10 +170,22 @@ FORMATS = (
 # Reasoning that a server without a reasoning parser leaves at the start of the text.
 REASONING_MARKS = {
     "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
     "<reasoning>": "</reasoning>",
     "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",
+    "<ifm|think>": "</ifm|think>",
+    "\u25c1think\u25b7": "\u25c1/think\u25b7",
+    "<|open|>think<|sep|>": "<|close|>think<|sep|>",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|channel>thought": "<channel|>",
     "[THINK]": "[/THINK]",
     "<|channel|>analysis<|message|>": "<|end|>",
 }
-ANSWER_MARKS = ("<|start|>assistant<|channel|>final<|message|>", "<|channel|>final<|message|>")
+ANSWER_MARKS = (
+    "<|start|>assistant<|channel|>final<|message|>",
+    "<|channel|>final<|message|>",
+    "<|open|>response<|sep|>",
+)

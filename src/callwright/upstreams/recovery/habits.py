@@ -20,13 +20,16 @@ class Habit:
     opens_reasoning: bool = False
     _slips_left: int = 0
 
-    def note(self, call: Call) -> None:
-        if call.format is None:
+    def note_calls(self, calls: list[Call]) -> None:
+        if not calls:
+            return
+        format = calls[-1].format
+        if format is None:
             self.past_calls, self._slips_left = None, _SLIPS_OF_A_PARSER
         elif self._slips_left:
             self._slips_left -= 1
         elif self.past_calls is None:  # The first one stays, and so the prompt's cache holds.
-            self.past_calls = call.format if call.format in SPELLINGS else COMMONEST
+            self.past_calls = format if format in SPELLINGS else COMMONEST
 
 
 class Habits(LRUCache[tuple[str | None, str], Habit]):

@@ -1,45 +1,45 @@
 """Decides which of the calls written in one reply are meant as calls."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
-import msgspec
-
-from callwright.protocol.items import FunctionCallOutput, Message, text_of
-from callwright.protocol.model import Call, Delta, Finish, Text, Tokens, Turn
-from callwright.schema.repair import parse_leniently
-from callwright.upstreams.recovery.bodies import call_in
+from callwright.protocol.model import Call, Delta, Finish, Rethought, Text, Tokens, Turn
+from callwright.upstreams.recovery.known import Written
 from callwright.upstreams.recovery.logprobs import LogprobQueue
-from callwright.upstreams.recovery.scanner import Scanner, Written, calls_written_in
+from callwright.upstreams.recovery.planted import Planted, identity, others_texts
+from callwright.upstreams.recovery.scanner import Scanner
 from callwright.upstreams.recovery.thinking import ThinkingSplitter
-
-Identity = tuple[str, bytes]
+from callwright.upstreams.recovery.tries import Tools
 
 
 class Recovery:
     """Deltas in, deltas out: without markup in the text, and with its calls before `Finish`."""
 
-    def __init__(self, turn: Turn) -> None:
-        self.names = {function.name for function in turn.functions}
+    def __init__(self, turn: Turn, *, opens_reasoning: bool = False) -> None:
+        functions = turn.functions or turn.withheld
+        self._tools = Tools(functions) if functions else None
         self._turn = turn
-        self._thinking = ThinkingSplitter()
+        self._prompt = _Prompt(turn)
+        self._thinking = ThinkingSplitter(self._prompt.mentions, expects_closing=opens_reasoning)
         self._answer: Scanner | None = None
         self._reasoning: Scanner | None = None
-        self._has_answered = False
+        self._has_answered = self._has_let_out = False
+        self._waits = opens_reasoning
+        self.needs_waiting = False  # Its reasoning shows only by waiting for the closing mark.
         self._native: list[Call] = []
         self._logprobs = None if turn.sampling.top_logprobs is None else LogprobQueue()
 
     def feed(self, deltas: list[Delta]) -> list[Delta]:
         out: list[Delta] = []
         for delta in deltas:
-            if isinstance(delta, Text):
-                if delta.channel == "output_text" and not self._thinking.is_answering:
-                    for piece in self._thinking.feed(delta.text):
+            if isinstance(delta, Text) and delta.channel == "output_text":
+                for piece in self._thinking.feed(delta.text):
+                    if isinstance(piece, Text):
                         self._scan(piece, out)
-                else:
-                    self._scan(delta, out)
+                    else:
+                        self._rethink(piece, out)
+            elif isinstance(delta, Text):
+                self._thinking.server_parted_it()
+                self._scan(delta, out)
             elif isinstance(delta, Call):
                 self._native.append(delta)
             elif isinstance(delta, Finish):
@@ -49,26 +49,40 @@ class Recovery:
                 self._logprobs.add(delta.logprobs)
         if self._logprobs:
             self._logprobs.attach(out)
+        self._has_let_out = self._has_answered
         return out
 
     def _scan(self, delta: Text, out: list[Delta]) -> None:
-        if self.names and delta.channel == "reasoning_text":
-            self._reasoning = self._reasoning or Scanner(self.names, bare=False)
+        if self._tools and delta.channel == "reasoning_text":
+            self._reasoning = self._reasoning or Scanner(self._tools, bare=False)
             delta.text = self._reasoning.feed(delta.text)
-        elif self.names and delta.channel == "output_text":
-            self._answer = self._answer or Scanner(self.names, bare=not self._turn.format)
+        elif self._tools and delta.channel == "output_text":
+            self._answer = self._answer or Scanner(self._tools, bare=not self._turn.format)
             delta.text = self._answer.feed(delta.text)
         if delta.text:
-            if delta.channel != "reasoning_text" and not self._has_answered:
+            if not self._has_answered and delta.channel != "reasoning_text":
                 self._end_reasoning(out, may_call=False)
                 self._has_answered = True
             out.append(delta)
 
+    def _rethink(self, rethought: Rethought, out: list[Delta]) -> None:
+        """What has not left yet is taken back, with any call that was drafted in it."""
+        out[:] = [
+            one for one in out if not (isinstance(one, Text) and one.channel == "output_text")
+        ]
+        out.append(rethought)
+        self.needs_waiting = self._waits or self._has_let_out
+        self._answer, self._has_answered = None, False
+
     def _finish(self, finish: Finish, out: list[Delta]) -> None:
-        for piece in self._thinking.finish():
+        for piece in self._thinking.finish(was_cut=finish.reason == "length"):
             self._scan(piece, out)
         pieces = self._answer.finish(self._is_meant) if self._answer else []
-        calls = [call for one in pieces if isinstance(one, Written) for call in one.calls]
+        written = [one for one in pieces if isinstance(one, Written)]
+        calls = [call for one in written if not one.is_doubtful for call in one.calls]
+        words = "".join(one for one in pieces if isinstance(one, str))
+        is_silent = not (self._has_answered or words.strip())
+        finish.lost_call |= any(one.is_doubtful or (is_silent and not one.calls) for one in written)
         has_calls = bool(calls or self._native)
         was_calling = has_calls or finish.lost_call or finish.reason == "length"
         texts = [
@@ -76,9 +90,8 @@ class Recovery:
             for piece in pieces
             if isinstance(piece, str) or not was_calling
         ]
-        is_silent = not (self._has_answered or has_calls or "".join(texts).strip())
-        calls += self._end_reasoning(out, may_call=is_silent)
-        if calls or has_calls or any(isinstance(one, Written) and was_calling for one in pieces):
+        calls += self._end_reasoning(out, may_call=is_silent and not has_calls)
+        if calls or has_calls or (written and was_calling):
             _trim(texts, start=not self._has_answered)
         out += [Text("output_text", text) for text in texts if text]
         if calls and self._native:
@@ -89,7 +102,7 @@ class Recovery:
     def _end_reasoning(self, out: list[Delta], *, may_call: bool) -> list[Call]:
         """Lets the reasoning out. If it may call, the calls at its very end are taken."""
         scanner, self._reasoning = self._reasoning, None
-        pieces = scanner.finish(lambda one: may_call and self._is_meant(one)) if scanner else []
+        pieces = scanner.finish(lambda one: may_call and self._is_sure(one)) if scanner else []
         end = len(pieces)
         for index in reversed(range(end)):
             piece = pieces[index]
@@ -103,18 +116,24 @@ class Recovery:
         return [call for one in pieces[end:] if isinstance(one, Written) for call in one.calls]
 
     def _is_meant(self, written: Written) -> bool:
-        return not any(identity(call) in self._planted for call in written.calls)
+        return not (written.calls and self._prompt.planted.has(written))
+
+    def _is_sure(self, written: Written) -> bool:
+        return not written.is_doubtful and self._is_meant(written)
+
+
+class _Prompt:
+    """What others have written to the model, looked into only when a reply gives cause."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
 
     @cached_property
-    def _planted(self) -> set[Identity]:
-        """The calls written in users' text and tool results. To repeat one is to quote it."""
-        texts = []
-        for item in self._turn.history:
-            if isinstance(item, FunctionCallOutput):
-                texts.append(text_of(item.output))
-            elif isinstance(item, Message) and item.role == "user":
-                texts.append(text_of(item.content))
-        return {identity(call) for call in _calls_within(texts) if call.name in self.names}
+    def planted(self) -> Planted:
+        return Planted(self._turn.history)
+
+    def mentions(self, mark: str) -> bool:
+        return any(mark in text for text in others_texts(self._turn.history))
 
 
 def _trim(texts: list[str], *, start: bool) -> None:
@@ -127,37 +146,3 @@ def _trim(texts: list[str], *, start: bool) -> None:
         texts[index] = texts[index].lstrip()
         if texts[index]:
             break
-
-
-def identity(call: Call) -> Identity:
-    """Equal for two spellings of one call, also where repair would make them equal."""
-    try:
-        value = _untyped(parse_leniently(call.arguments or "{}"))
-    except (ValueError, RecursionError):
-        value = call.arguments
-    return call.name, msgspec.json.encode(value, order="sorted")
-
-
-def _untyped(value: Any) -> Any:
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return _untyped(parse_leniently(value))
-        return value.replace("\u200b", "")  # The model read special tokens with this in them.
-    if isinstance(value, dict):
-        return {key: _untyped(inner) for key, inner in value.items()}
-    return [_untyped(inner) for inner in value] if isinstance(value, list) else value
-
-
-def _calls_within(pending: list[Any]) -> Iterator[Call]:
-    """The calls in these texts and, where a text is JSON, in its objects and its strings."""
-    while pending:
-        value = pending.pop()
-        if isinstance(value, list):
-            pending += value
-        elif isinstance(value, dict):
-            yield call_in(value)
-            pending += value.values()
-        elif isinstance(value, str) and any(mark in value for mark in "<[{"):
-            yield from calls_written_in(value)
-            with suppress(ValueError):
-                pending.append(parse_leniently(value))

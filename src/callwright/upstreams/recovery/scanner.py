@@ -1,94 +1,31 @@
 """Finds calls in streamed text. The result is the same however the text is cut.
 
-Text passes at once, except for white space at its end and for what may be the head of a call.
-From a whole head on, the rest is held and read once when the text ends: calls are not released
+Text passes at once, except for white space at its end and for what may be the start of a call.
+From a sure start on, the rest is held and read once when the text ends: calls are not released
 before then anyway.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
-import regex
+from callwright.upstreams.recovery.known import Head, Written, heads
+from callwright.upstreams.recovery.quoting import Quoting
+from callwright.upstreams.recovery.tries import Lead, Tools, Verdict, end_of_debris, read_try
 
-from callwright.protocol.model import Call
-from callwright.upstreams.recovery.bodies import broken
-from callwright.upstreams.recovery.formats import FORMATS, Format
-
-_FIRST_MARK = re.compile(r"[<\[](?![\s\d<\[\]])")
+_FIRST_MARK = re.compile(r"[<\[](?![\s\d<\[\]])|\{|\](?=<|\Z)|(?<!\w)f(?=un|u?\Z)")
 _WHOLE_TAG = re.compile(r"[>\]]")
-_QUOTING = re.compile(r"`+|^ {0,3}~{3,}|\n[ \t]*\n", re.MULTILINE)
-_OPENING_QUOTE = re.compile("""(?:(?<![^\\s(:])["']|[\u201c\u2018\u00ab])\\Z""")
-
-
-class Written(NamedTuple):
-    """A stretch of text that reads as calls. Without any, it is what is left of their markup."""
-
-    calls: list[Call]
-    source: str
-
-
-class _Heads:
-    """The heads of several formats, as one pattern that can also match the start of a head."""
-
-    def __init__(self, *, bare: bool) -> None:
-        formats = [one for one in FORMATS if one.bare == bare]
-        self._formats = {f"f{index}": one for index, one in enumerate(formats)}
-        groups = (f"(?P<{group}>{one.head})" for group, one in self._formats.items())
-        self.pattern = regex.compile("|".join(groups))
-
-    def at(self, text: str, start: int) -> regex.Match[str] | None:
-        return self.pattern.match(text, start, partial=True)
-
-    def format_of(self, head: regex.Match[str]) -> Format:
-        return next(one for group, one in self._formats.items() if head[group] is not None)
-
-
-@cache
-def _heads(*, bare: bool) -> _Heads:
-    return _Heads(bare=bare)
-
-
-@cache
-def _tail(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\s*+(?:{pattern})" if pattern else "")
-
-
-class _Quoting:
-    """Follows the text, to say whether its end lies in code or in a quotation."""
-
-    def __init__(self) -> None:
-        self.unread: list[str] = []
-        self._fence = ""
-        self._line_start = ""
-        self._last = ""
-
-    def is_open(self) -> bool:
-        text = "".join(self.unread)
-        self.unread.clear()
-        for mark in _QUOTING.findall(text):
-            self._fence = self._after(mark.strip())
-        _, newline, line = text.rpartition("\n")
-        self._line_start = (line if newline else self._line_start + line).lstrip()[:1]
-        self._last = (self._last + text[-2:])[-2:]
-        in_quotes = bool(_OPENING_QUOTE.search(self._last))
-        return bool(self._fence) or self._line_start == ">" or in_quotes
-
-    def _after(self, mark: str) -> str:
-        if len(self._fence) >= 3:
-            return "" if mark.startswith(self._fence) else self._fence
-        if not mark or mark == self._fence:  # Inline code also ends with its paragraph.
-            return ""
-        return mark if len(mark) >= 3 else self._fence or mark
+_INDENT = 16
+_SPACE = re.compile(r"\s*+")
 
 
 class Scanner:
-    def __init__(self, names: Collection[str], *, bare: bool) -> None:
-        self._names = names
-        self._may_be_bare = bare
-        self._quoting = _Quoting()
+    def __init__(self, tools: Tools, *, bare: bool) -> None:
+        """With `bare`, a call needs no marks where it is all of the text."""
+        self._tools = tools
+        self._takes_bare = self._is_at_start = bare
+        self._quoting = Quoting()
         self._space: list[str] = []
+        self._space_before: list[str] = []  # What precedes the text that is being read.
         self._undecided = ""
         self._held: list[str] = []
 
@@ -98,36 +35,132 @@ class Scanner:
             self._held.append(text)
             return ""
         text, self._undecided = self._undecided + text, ""
-        if self._may_be_bare:
-            head = _heads(bare=True).pattern.match(text, partial=True)
-            if head and (head.partial or head["name"] is None or head["name"] in self._names):
-                return self._hold(text, head)
-            self._may_be_bare = False
+        self._space_before = self._space[-_INDENT:]
+        if self._is_at_start:
+            if not text.strip():
+                return self._show(text)
+            first = len(text) - len(text.lstrip())
+            if (verdict := self._starts_bare(text, first, is_whole=False)) != "no":
+                return self._show(text[:first]) + self._hold(text[first:], verdict)
+            self._is_at_start = False
         position = 0
         shown = []
         for mark in _FIRST_MARK.finditer(text):
-            start = mark.start()
-            if start >= position and (head := _heads(bare=False).at(text, start)):
+            if (start := mark.start()) < position:
+                continue
+            verdict, end = self._opens_call(text, start, is_whole=False)
+            if verdict != "no":
                 shown.append(self._show(text[position:start]))
-                if head.partial or not self._quoting.is_open():
-                    return "".join(shown) + self._hold(text[start:], head)
-                shown.append(self._show(head[0]))
-                position = head.end()
+                if verdict == "open" or not self._quoting.is_open():
+                    return "".join(shown) + self._hold(text[start:], verdict)
+                shown.append(self._show(text[start:end]))
+                position = end
         shown.append(self._show(text[position:]))
         return "".join(shown)
 
     def finish(self, accept: Callable[[Written], bool]) -> list[str | Written]:
         """All that was held back, as text and as the calls that `accept` takes."""
+        text = "".join(self._held) or self._undecided
+        self._space_before = self._space[-_INDENT:]
+        whole = self._whole_reply(text) if self._is_at_start else None
+        pieces = whole or self._read(text)
+        kept = (one if isinstance(one, str) or accept(one) else one.source for one in pieces)
+        return [*self._space, *kept]
 
-        def judged(written: Written) -> str | Written:
-            is_offered = all(call.name in self._names for call in written.calls)
-            return written if is_offered and accept(written) else written.source
+    def _starts_bare(self, text: str, start: int, *, is_whole: bool) -> Verdict:
+        general = Lead(self._tools, text, start).verdict(is_whole=is_whole)
+        head = heads(bare=True).at(text, start)
+        if head and head.partial:
+            return "open" if general == "no" and not is_whole else general
+        return "yes" if head and self._names_a_tool(head) else general
 
-        pieces = _read("".join(self._held) or self._undecided, self._quoting, self._may_be_bare)
-        return [*self._space, *(one if isinstance(one, str) else judged(one) for one in pieces)]
+    def _names_a_tool(self, head: Head) -> bool:
+        return head["name"] is None or self._tools.knows(head["name"])
 
-    def _hold(self, text: str, head: regex.Match[str]) -> str:
-        if head.partial:
+    def _opens_call(self, text: str, start: int, *, is_whole: bool) -> tuple[Verdict, int]:
+        """Whether a call starts here, and where its opening ends."""
+        head = heads(bare=False).at(text, start)
+        if head and not (head.partial and is_whole):
+            return "open" if head.partial else "yes", head.end()
+        lead = Lead(self._tools, text, start)
+        return lead.verdict(is_whole=is_whole) if self._may_lead(text, start) else "no", lead.end
+
+    def _may_lead(self, text: str, start: int) -> bool:
+        """A brace leads only at the start of a line, and no bracket where JSON is the answer."""
+        if text[start] == "<":
+            return True
+        return self._takes_bare and (
+            text[start] == "[" or (text[start] == "{" and self._is_on_a_new_line(text, start))
+        )
+
+    def _is_on_a_new_line(self, text: str, start: int) -> bool:
+        before = text[max(0, start - _INDENT) : start]
+        if start < _INDENT:
+            before = ("".join(self._space_before) + before)[-_INDENT:]
+        return "\n" in before[len(before.rstrip()) :]
+
+    def _whole_reply(self, text: str) -> list[Written] | None:
+        """A reply that is nothing but calls needs no marks, and a fence does not quote it."""
+        found: list[Written] = []
+        position = 0
+        while (start := _past_space(text, position)) < len(text):
+            head, lead = heads(bare=True).pattern.match(text, start), Lead(self._tools, text, start)
+            written = heads(bare=True).read(text, head) if head else None
+            if not (written and all(self._tools.knows(call.name) for call in written.calls)):
+                if heads(bare=False).pattern.match(text, start):
+                    return None
+                written = read_try(lead) if lead.verdict(is_whole=True) == "yes" else None
+            if not (written and written.calls):
+                return None
+            end = start + len(written.source)
+            found.append(written._replace(source=text[position:end]))
+            position = end
+        return [Written([call for one in found for call in one.calls], text)] if found else None
+
+    def _read(self, text: str) -> Iterator[str | Written]:
+        position, quoting = 0, self._quoting
+        for mark in _FIRST_MARK.finditer(text):
+            start = mark.start()
+            if start < position:
+                continue
+            yield text[position:start]
+            quoting.unread.append(text[position:start])
+            position = start
+            if quoting.is_open():
+                verdict, end = self._opens_call(text, start, is_whole=True)
+                position = end if verdict == "yes" else start
+                quoting.unread.append(text[start:position])
+                yield text[start:position]
+            elif written := self._read_at(text, start):
+                position += len(written.source)
+                quoting.unread.append(".")  # Whatever marks the call held, they quote nothing.
+                yield written
+        yield text[position:]
+
+    def _read_at(self, text: str, start: int) -> Written | None:
+        head = heads(bare=False).at(text, start)
+        if head and not head.partial:
+            calls, source, _ = heads(bare=False).read(text, head)
+            end = end_of_debris(text, start + len(source)) if calls else start + len(source)
+            is_named = all(call.name for call in calls)
+            return Written(calls if is_named else [], text[start:end], not is_named)
+        lead = Lead(self._tools, text, start)
+        if self._may_lead(text, start) and lead.verdict(is_whole=True) == "yes":
+            written = read_try(lead)
+            if lead.is_marked:
+                return written
+            is_last = _past_space(text, start + len(written.source)) == len(text)
+            stands_apart = is_last and self._is_on_a_new_line(text, start)
+            if written.calls and not lead.is_quoted and (lead.tags or stands_apart):
+                return written._replace(is_doubtful=True)
+        # The text may end inside an opening: that is markup if a whole tag of it is there.
+        is_stump = head and text[start] in "<[" and _WHOLE_TAG.search(head[0])
+        if is_stump or (lead.is_marked and lead.end == len(text) and text.endswith(">")):
+            return Written([], text[start:], self._is_on_a_new_line(text, start))
+        return None
+
+    def _hold(self, text: str, verdict: Verdict) -> str:
+        if verdict == "open":
             self._undecided = text
         else:
             self._held.append(text)
@@ -137,68 +170,12 @@ class Scanner:
         self._quoting.unread.append(text)
         solid = text.rstrip()
         if not solid:
-            self._space.append(text)
+            self._space += [text] if text else []
             return ""
         shown = "".join(self._space) + solid
         self._space = [text[len(solid) :]]
         return shown
 
 
-def calls_made_in(text: str) -> list[Call]:
-    """The calls of a model that was asked to write some: those in tags, or else the bare ones."""
-    return list(_calls_anywhere(text, bare=False)) or list(_calls_anywhere(text, bare=True))
-
-
-def calls_written_in(text: str) -> Iterator[Call]:
-    """Every call that a text holds anywhere, quoted or not."""
-    for bare in (False, True):
-        yield from _calls_anywhere(text, bare=bare)
-
-
-def _calls_anywhere(text: str, *, bare: bool) -> Iterator[Call]:
-    position = 0
-    while head := _heads(bare=bare).pattern.search(text, position):
-        written, end = _read_call(text, head, bare=bare)
-        yield from written.calls
-        position = max(end, head.start() + 1)
-
-
-def _read(text: str, quoting: _Quoting, may_be_bare: bool) -> Iterator[str | Written]:
-    if may_be_bare and (head := _heads(bare=True).pattern.match(text)):
-        written, end = _read_call(text, head, bare=True)
-        if written.calls and not text[end:].strip():
-            yield written._replace(source=text)
-            return
-    position = 0
-    for mark in _FIRST_MARK.finditer(text):
-        start = mark.start()
-        if start < position or not (head := _heads(bare=False).at(text, start)):
-            continue
-        yield text[position:start]
-        quoting.unread.append(text[position:start])
-        # The text may end inside a head: that is markup if a whole tag of it is there.
-        if quoting.is_open() or (head.partial and not _WHOLE_TAG.search(head[0])):
-            quoting.unread.append(head[0])
-            yield head[0]
-            position = head.end()
-        elif head.partial:
-            yield Written([], head[0])
-            return
-        else:
-            written, position = _read_call(text, head, bare=False)
-            quoting.unread.append(".")  # Whatever marks the call held, they quote nothing.
-            is_stump = position == len(text) and not any(call.name for call in written.calls)
-            yield Written([], written.source) if is_stump else written
-    yield text[position:]
-
-
-def _read_call(text: str, head: regex.Match[str], *, bare: bool) -> tuple[Written, int]:
-    found = _heads(bare=bare).format_of(head)
-    calls, end = found.body(text, head.end(), head["name"] or "")
-    if tail := _tail(found.tail).match(text, end):
-        end = tail.end()
-    elif any(call.untyped for call in calls):  # Only the tail shows that no value is missing.
-        calls = [broken(call.name, text[head.end() : end]) for call in calls]
-    for call in calls:
-        call.format = found.name
-    return Written(calls, text[head.start() : end]), end
+def _past_space(text: str, position: int) -> int:
+    return found.end() if (found := _SPACE.match(text, position)) else position
