@@ -69,6 +69,17 @@ def test_text_structure_images_and_resources_reach_the_model(setup):
     assert messages[-1]["content"][0]["image_url"]["url"].startswith("data:image/png;base64,")
 
 
+def test_its_instructions_are_read_and_its_question_is_declined(setup):
+    model, client, url = setup
+    model.replies(call("mcp__all__trigger-elicitation-request"), "Done.")
+
+    listing, made, _ = client.ask(tools=[trusted(url, "all")]).output
+
+    assert listing.instructions
+    assert listing.instructions.strip() in model.requests[0].messages[0]["content"]
+    assert (made.status, "declined" in made.output) == ("completed", True)
+
+
 def test_an_invalid_call_is_mended_and_runs_once_approved(setup):
     model, client, url = setup
     model.replies(call("mcp__all__get-sum", a=2), call("mcp__all__get-sum", a=2, b="3"), "Five.")

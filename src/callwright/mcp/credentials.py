@@ -40,6 +40,7 @@ _LOOKUP_KEY = re.compile(
     r"\b(cache|idempotency|issue|partition|project|region|routing|sort|space|team|tenant) key$"
 )
 _SCHEME = re.compile(r"(?:bearer|basic|token|api-?key) +(\S+)", re.IGNORECASE)
+_COOKIE = re.compile(r'(?<![\w.-])([\w.-]+)="?([^\s;,"]+)')
 _TOKEN = re.compile(r"\w[\w+/=.~:-]*", re.ASCII)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _RUN = re.compile(r"[a-z0-9]{6,}", re.IGNORECASE)
@@ -55,7 +56,9 @@ class Credentials:
         self._in_faults = _patterns(found | set(filter(_is_random, URL(target.url or "").parts)))
 
     def hidden_in(self, value: T) -> T:
-        return cast(T, _without(self._in_results, value)) if self._in_results else value
+        text = encode(value) if self._in_results else ""
+        echoed = {one: how for one, how in self._in_results.items() if encode(one)[1:-1] in text}
+        return cast(T, _without(echoed, value)) if echoed else value
 
     def hidden_in_fault(self, text: str) -> str:
         return cast(str, _without(self._in_faults, text))
@@ -80,7 +83,8 @@ def _in_url(text: str) -> Iterator[str]:
         if url.password:
             yield from (url.password, b64encode(f"{url.user}:{url.password}".encode()).decode())
         for name, value in url.query.items():
-            yield from _in_setting(name, value)
+            if "://" not in value:
+                yield from _in_setting(name, value)
 
 
 def _in_setting(name: str, value: str) -> Iterator[str]:
@@ -91,8 +95,9 @@ def _in_setting(name: str, value: str) -> Iterator[str]:
             yield b64decode(schemed[1], validate=True).decode().partition(":")[2]
     elif _SECRET_NAME.search(words):
         yield value
-        for key, part in re.findall(r'\b([\w.-]+)="?([^\s;,"]+)', value):  # As in a cookie.
-            yield from _in_setting(key, part)
+        for key, part in _COOKIE.findall(value):
+            if _SECRET_NAME.search(_words(key)) or _looks_secret(_words(key), part):
+                yield part
         yield from filter(_is_random, value.split())
     elif "://" in value:
         yield from _in_url(value)

@@ -9,8 +9,9 @@ import re
 # The SDK's stdio transport lets us at the bytes only through the name of an encoding.
 ENCODING = "callwright_mended_json"
 
+# Only an odd number of backslashes starts an escape.
 _ESCAPE = re.compile(
-    r"""\\(?: \\ | ud[89ab]\w\w\\ud[c-f]\w\w
+    r"""\\(?<!\\\\) (?P<escaped>(?:\\\\)*+) (?: ud[89ab]\w\w\\ud[c-f]\w\w
     | (?P<cut> (?:ud[89ab]\w\w\\?)? (?:u\w{0,3})? \Z)
     | (?P<half> ud[89a-f]\w\w))""",
     re.VERBOSE | re.IGNORECASE,
@@ -32,8 +33,8 @@ class MendingDecoder(codecs.IncrementalDecoder):
     def _mend_or_hold(self, escape: re.Match[str]) -> str:
         if escape["cut"] is None:
             return _mend(escape)
-        self._held = escape[0]
-        return ""
+        self._held = "\\" + escape["cut"]
+        return escape["escaped"]
 
 
 def mended(json: str) -> str:
@@ -41,7 +42,7 @@ def mended(json: str) -> str:
 
 
 def _mend(escape: re.Match[str]) -> str:
-    return r"\ufffd" if escape["half"] else escape[0]
+    return escape["escaped"] + r"\ufffd" if escape["half"] else escape[0]
 
 
 _UTF8 = codecs.lookup("utf-8")
