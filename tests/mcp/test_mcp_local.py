@@ -7,7 +7,7 @@ from pathlib import Path
 import openai
 import pytest
 from support.keys import holder
-from support.local_servers import ELICITS, SDK_SERVER, bare, script
+from support.local_servers import ELICITS, SDK_SERVER, WORKS, bare, script
 from support.processes import run, serve
 from support.shop import trusted
 from support.tools import PROGRAMS, for_programs
@@ -98,14 +98,11 @@ def test_a_question_for_the_user_is_declined(start):
 
 
 def test_progress_extends_the_time_limit_up_to_a_bound(start):
-    shop = {"worker": SDK_SERVER}
-    model, client = start(mcp={"servers": shop, "timeout_seconds": 4, "progress_seconds": 8})
-    model.replies([call("mcp__worker__work", steps=steps) for steps in (45, 1000)], "Done.")
+    limits = {"timeout_seconds": 2, "progress_seconds": 5}
+    model, client = start(mcp={"servers": {"shop": bare(WORKS)}, **limits})
 
-    finished, endless = client.ask(tools=[trusted(None, "worker")]).of_type("mcp_call")
-
-    assert finished.output == "finished"
-    assert "had not finished in 8 s" in endless.error.message
+    assert called(model, client, steps=25).output == "finished"
+    assert "had not finished in 5 s" in called(model, client, steps=1000).error.message
 
 
 def test_what_the_python_sdk_makes_of_values(start):

@@ -1,10 +1,9 @@
 """A local server on the Python SDK's high-level API, and scripts that stand for others."""
 
-import asyncio
 import sys
 from pathlib import Path
 
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import MCPServer
 
 SDK_SERVER = {
     "command": sys.executable,
@@ -13,7 +12,7 @@ SDK_SERVER = {
 }
 
 _BARE = """
-import json, os, sys
+import json, os, sys, time
 for line in sys.stdin:
     asked = json.loads(line)
     answer = {"error": {"code": -32601, "message": "Unknown"}}
@@ -30,6 +29,10 @@ for line in sys.stdin:
 ELICITS = """(print(json.dumps({"jsonrpc": "2.0", "id": "q", "method": "elicitation/create",
     "params": {"message": "Sure?", "requestedSchema": {"type": "object", "properties": {}}}}),
     flush=True), json.loads(sys.stdin.readline())["result"]["action"])[1]"""
+# Likewise: it reports progress ten times a second, for as many steps as it is asked.
+WORKS = """[(print(json.dumps({"jsonrpc": "2.0", "method": "notifications/progress", "params":
+    {"progressToken": asked["params"]["_meta"]["progressToken"], "progress": step}}), flush=True),
+    time.sleep(0.1)) for step in range(asked["params"]["arguments"]["steps"])] and 'finished'"""
 
 
 def script(code, *args, **entry):
@@ -52,14 +55,6 @@ def untyped(value: list | None):
 @server.tool()
 def rows(value: list[dict]) -> list[dict]:
     return value
-
-
-@server.tool()
-async def work(steps: int, context: Context) -> str:
-    for step in range(steps):
-        await context.report_progress(step, steps)
-        await asyncio.sleep(0.1)
-    return "finished"
 
 
 if __name__ == "__main__":
