@@ -1,8 +1,9 @@
-"""Converts SmolLM-family safetensors weights to a Q8_0 GGUF file, one tensor at a time."""
+"""Converts the safetensors of a SmolLM chat model to a GGUF file, one tensor at a time."""
 
 import json
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy the bfloat16 that the weights are stored in)
@@ -11,41 +12,55 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from tqdm import tqdm
 
-DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
-WEIGHTS_FILE = "model.safetensors"
+DESCRIPTION_FILES = [
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+]
+WEIGHTS_FILES = ["model*.safetensors"]
+QUANTISATIONS = ("Q8_0", "Q4_0")
 
-_Q8_0 = gguf.GGMLQuantizationType.Q8_0
-_F32 = gguf.GGMLQuantizationType.F32
+
+class Family(NamedTuple):
+    architecture: gguf.MODEL_ARCH
+    splitter: str  # llama.cpp picks this by name, and a wrong one gives wrong tokens silently.
+    quantisation: str
 
 
-def is_convertible(folder: Path) -> bool:
-    """Whether the description files show a chat model of the one family that we convert.
+# By `model_type` and the kinds of the tokenizer's splitters.
+_FAMILIES = {
+    ("llama", "Digits", "ByteLevel"): Family(gguf.MODEL_ARCH.LLAMA, "smollm", "Q8_0"),
+    ("smollm3", "Split", "ByteLevel"): Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", "Q4_0"),
+}
 
-    llama.cpp picks its text splitter by name, and a wrong name gives wrong tokens silently.
-    """
-    config, tokenizer, tokenizer_config = _describe(folder)
+
+def family_of(folder: Path) -> Family | None:
+    """None unless the description files show a chat model that we can convert."""
+    config, tokenizer = _read(folder, "config.json"), _read(folder, "tokenizer.json")
     splitters = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
-    return (
-        config.get("model_type") == "llama"
-        and not config.get("rope_scaling")
-        and [splitter["type"] for splitter in splitters] == ["Digits", "ByteLevel"]
-        and "chat_template" in tokenizer_config
-    )
+    family = _FAMILIES.get((config.get("model_type"), *(one["type"] for one in splitters)))
+    return family if _chat_template(folder) and not config.get("rope_scaling") else None
 
 
-def convert(folder: Path, target: Path) -> None:
-    config, tokenizer, tokenizer_config = _describe(folder)
-    writer = gguf.GGUFWriter(target, "llama")
+def convert(folder: Path, family: Family, quantisation: str, target: Path) -> None:
+    config = _read(folder, "config.json")
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[family.architecture])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
     _add_architecture(writer, config)
-    _add_vocabulary(writer, tokenizer, config)
-    writer.add_chat_template(tokenizer_config["chat_template"])
+    writer.add_tokenizer_pre(family.splitter)
+    _add_vocabulary(writer, _read(folder, "tokenizer.json"), config)
+    writer.add_chat_template(_chat_template(folder))
 
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    with safe_open(folder / WEIGHTS_FILE, framework="numpy") as weights:
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
+    with ExitStack() as stack:
+        files = sorted(file for pattern in WEIGHTS_FILES for file in folder.glob(pattern))
+        shards = [stack.enter_context(safe_open(file, framework="numpy")) for file in files]
+        tensors = {name: shard for shard in shards for name in shard.keys()}  # noqa: SIM118
         kinds = {}
-        for name in weights.keys():  # noqa: SIM118  (not a dict)
-            shape = weights.get_slice(name).get_shape()
-            kinds[name] = _Q8_0 if len(shape) == 2 else _F32
+        for name, shard in tensors.items():
+            shape = shard.get_slice(name).get_shape()
+            kinds[name] = _kind_of(name, shape, quantisation)
             byte_shape = gguf.quant_shape_to_byte_shape(shape, kinds[name])
             writer.add_tensor_info(
                 names.get_name(name, try_suffixes=(".weight",)) or name,
@@ -57,18 +72,31 @@ def convert(folder: Path, target: Path) -> None:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for name, kind in tqdm(kinds.items(), desc="Converting", unit="tensor"):
-            tensor = _in_gguf_order(name, weights.get_tensor(name).astype(np.float32), config)
-            writer.write_tensor_data(gguf.quantize(tensor, kind))
+        for name, shard in tqdm(tensors.items(), desc="Converting", unit="tensor"):
+            tensor = _in_gguf_order(name, shard.get_tensor(name).astype(np.float32), config)
+            writer.write_tensor_data(gguf.quantize(tensor, kinds[name]))
     writer.close()
 
 
-def _describe(folder: Path) -> list[dict[str, Any]]:
-    return [json.loads((folder / name).read_bytes()) for name in DESCRIPTION_FILES]
+def _read(folder: Path, name: str) -> dict[str, Any]:
+    file = folder / name
+    return dict(json.loads(file.read_bytes())) if file.exists() else {}
+
+
+def _chat_template(folder: Path) -> str:
+    file = folder / "chat_template.jinja"
+    if file.exists():
+        return file.read_text("utf-8")
+    return str(_read(folder, "tokenizer_config.json").get("chat_template", ""))
+
+
+def _kind_of(name: str, shape: list[int], quantisation: str) -> gguf.GGMLQuantizationType:
+    """The embeddings also score every next token, so they keep more bits."""
+    kind = "F32" if len(shape) < 2 else "Q8_0" if "embed_tokens" in name else quantisation
+    return gguf.GGMLQuantizationType[kind]
 
 
 def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
@@ -87,11 +115,15 @@ def _add_vocabulary(
     tokens = sorted(ids, key=ids.__getitem__)
     merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in added else gguf.TokenType.NORMAL for token in tokens]
-    )
+    # A reply shows no control token, and it must show marks such as `<think>`.
+    kinds = {
+        token["content"]: gguf.TokenType.CONTROL
+        if token["special"]
+        else gguf.TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])

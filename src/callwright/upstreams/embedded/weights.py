@@ -50,7 +50,7 @@ def _fetch(repository: str, quantisation: str | None, target: Path) -> None:
         downloads = target.with_suffix(".download")
         Path(hub.hf_hub_download(repository, name, local_dir=downloads)).replace(partial)
     else:
-        _convert(repository, files, partial)
+        _convert(repository, quantisation, partial)
     partial.replace(target)
 
 
@@ -63,18 +63,19 @@ def _pick(repository: str, files: list[str], quantisation: str | None) -> str:
     raise SetupError(f"{repository} has no such single GGUF file. It has: {', '.join(files)}")
 
 
-def _convert(repository: str, files: list[str], target: Path) -> None:
+def _convert(repository: str, quantisation: str | None, target: Path) -> None:
     from callwright.upstreams.embedded import convert
 
-    if {convert.WEIGHTS_FILE, *convert.DESCRIPTION_FILES} <= set(files):
-        folder = Path(
-            hub.snapshot_download(repository, allow_patterns=[*convert.DESCRIPTION_FILES])
+    folder = Path(hub.snapshot_download(repository, allow_patterns=convert.DESCRIPTION_FILES))
+    family = convert.family_of(folder)
+    if family is None:
+        raise SetupError(
+            f"{repository} has no GGUF file, and Callwright converts only SmolLM chat models. "
+            "Pass a GGUF file or a repository of them, or serve the model yourself and use "
+            "--upstream."
         )
-        if convert.is_convertible(folder):
-            hub.hf_hub_download(repository, convert.WEIGHTS_FILE)
-            convert.convert(folder, target)
-            return
-    raise SetupError(
-        f"{repository} has no GGUF file, and Callwright converts only SmolLM2 chat models. "
-        "Pass a GGUF file or a repository of them, or serve the model yourself and use --upstream."
-    )
+    quantisation = (quantisation or family.quantisation).upper()
+    if quantisation not in convert.QUANTISATIONS:
+        raise SetupError(f"Callwright converts only to {' or '.join(convert.QUANTISATIONS)}.")
+    hub.snapshot_download(repository, allow_patterns=convert.WEIGHTS_FILES)
+    convert.convert(folder, family, quantisation, target)
