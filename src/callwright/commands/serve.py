@@ -1,18 +1,25 @@
 """`callwright serve`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from callwright.commands import options
 from callwright.commands.options import option
 from callwright.config.loading import load_config
+from callwright.config.settings import ProgramsMode
 
 
 @click.command()
 @options.upstream
 @options.model
+@option(
+    "--programs",
+    type=click.Choice(get_args(ProgramsMode), case_sensitive=False),
+    help="When the model writes programs: if a request asks, whenever it likes, or for all of "
+    "its work with tools. [default: asked]",
+)
 @option("--host", metavar="ADDRESS", help="Where to listen. [default: 127.0.0.1]")
 @option("--port", type=int, help="0 picks a free one. [default: 8484]")
 @options.store

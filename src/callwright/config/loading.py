@@ -17,6 +17,7 @@ def load_config(
     *,
     upstream: str | None = None,
     model: str | None = None,
+    programs: str | None = None,
     mcp_servers: str | None = None,
     **flags: Any,
 ) -> Config:
@@ -26,7 +27,7 @@ def load_config(
         raise SetupError(f"Cannot read {file} as TOML in UTF-8: {fault}") from None
     settings |= _given(flags)
     for name, given in (
-        ("upstream", {"url": upstream, "model": model}),
+        ("upstream", {"url": upstream, "model": model, "programs": programs}),
         ("mcp", {"servers_file": mcp_servers}),
     ):
         if isinstance(section := settings.setdefault(name, {}), dict):

@@ -14,6 +14,7 @@ from callwright.config.urls import is_web_url, require_private_channel
 
 Positive = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0)]
+ProgramsMode = Literal["asked", "offered", "first"]
 MIB = 1024 * 1024
 
 
@@ -101,6 +102,7 @@ class UpstreamConfig(Section):
     timeout_seconds: Seconds = 600
     concurrent_requests: Positive | None = None
     waiting_requests: Annotated[int, Meta(ge=0)] = 64
+    programs: ProgramsMode | None = None
     profile: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
 
@@ -133,6 +135,7 @@ class ModelConfig(Section):
 
     upstream: str | None = None
     model: str | None = None
+    programs: ProgramsMode | None = None
     fallbacks: list[str] = field(default_factory=list)
 
 

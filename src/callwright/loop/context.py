@@ -53,7 +53,9 @@ class Context:
         """As of now: a listing or a search adds tools in the middle of a response."""
         news = self.transcript.tool_news
         if self._catalog is None or self._catalog_saw != (len(news), len(self.listings)):
-            self._catalog = self.services.tool_cache.catalog(self.declared, self.listings, news)
+            self._catalog = self.services.tool_cache.catalog(
+                self.declared, self.listings, news, offers_programs=self.route.programs != "asked"
+            )
             self._catalog_saw = len(news), len(self.listings)
         return self._catalog
 

@@ -72,6 +72,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     functions: Sequence[Function] = ()
     withheld: Sequence[Function] = ()  # Not on offer now, but the model may write a call of one.
     program_tools: ProgramTools | None = None
+    programs_first: bool = False  # Whether to lead the model to call those tools from programs.
     must_call: bool = False
     forced_name: str | None = None
     parallel: bool = True

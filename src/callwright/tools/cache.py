@@ -38,6 +38,8 @@ class ToolCache:
         declared: Toolset,
         listings: Mapping[str, list[ListedTool]],
         news: Sequence[Item],
+        *,
+        offers_programs: bool = False,
     ) -> Catalog:
         """`listings` has the tools of each MCP server, and `news` the items that add others."""
         parts = [declared]
@@ -48,7 +50,11 @@ class ToolCache:
                 parts.append(self._added_by(item))
                 _require_declared_servers(parts[-1], declared)
         size = sum(part.size for part in parts)
-        inventory = self._cached(tuple(parts), size, lambda: Inventory(parts))
+        inventory = self._cached(
+            (offers_programs, *parts),
+            size,
+            lambda: Inventory(parts, offers_programs=offers_programs),
+        )
         searches = [item for item in news if isinstance(item, ToolSearchOutput)]
         loaded = tuple(tool for item in searches for tool in self._loaded(item, inventory))
         size += sum(len(item.tools) for item in searches)

@@ -1,6 +1,6 @@
 """The catalog: what a model and its programs can call at one point of a conversation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,11 +18,16 @@ if TYPE_CHECKING:
 class Inventory:
     """Every tool that is declared, loaded or not. Loading one leaves this, and its index, as is."""
 
-    def __init__(self, toolsets: Sequence[Toolset]) -> None:
+    def __init__(self, toolsets: Sequence[Toolset], *, offers_programs: bool) -> None:
+        """With `offers_programs`, the model gets programs although no tool list asks for them."""
         self.tools = {key: tool for one in toolsets for key, tool in one.tools.items()}
         self.eager = [tool for tool in self.tools.values() if not tool.is_deferred]
         self.deferred = [tool for tool in self.tools.values() if tool.is_deferred]
-        self.has_programs = any(one.has_programs for one in toolsets)
+        are_asked_for = any(one.has_programs for one in toolsets)
+        self.keeps_programs = (
+            offers_programs and not are_asked_for and _suit_programs(self.tools.values())
+        )
+        self.has_programs = are_asked_for or self.keeps_programs
         self.lacks_web_search = any(one.lacks_web_search for one in toolsets)
         self.search: Search | None = None
         searches = [one.search for one in toolsets if one.search]
@@ -31,7 +36,7 @@ class Inventory:
                 self.search = Search(spec, self.deferred, param)
         if self.deferred and not searches:
             raise _needs(f"The tool '{self.deferred[0].name}' is deferred", "tool_search")
-        for tool in () if self.has_programs else self.tools.values():
+        for tool in () if are_asked_for else self.tools.values():
             if "direct" not in tool.callers:
                 problem = f"Only programs may call the tool '{tool.name}'"
                 raise _needs(problem, "programmatic_tool_calling")
@@ -44,7 +49,12 @@ class Inventory:
 
     @cached_property
     def deferred_names(self) -> set[str]:
-        return {name for one in self.deferred for name in (one.function.name, *_paths(one))}
+        return {name for one in self.deferred for name in (one.function.name, *self.paths_of(one))}
+
+    def paths_of(self, tool: Tool) -> list[str]:
+        """The name by which programs call a tool, if they may."""
+        may = "programmatic" in tool.callers or (self.keeps_programs and _is_open(tool))
+        return [names.qualified(*tool.key)] if may else []
 
 
 class Catalog:
@@ -82,14 +92,18 @@ class Catalog:
     def _add(self, tool: Tool) -> None:
         if self.by_alias.setdefault(tool.function.name, tool) is not tool:
             raise two_tools_named(tool, "tools")
-        for path in _paths(tool):
+        for path in self.inventory.paths_of(tool):
             if self.for_programs.setdefault(path, tool) is not tool:
                 raise two_tools_named(tool, "tools")
 
 
-def _paths(tool: Tool) -> list[str]:
-    """The name by which programs call a tool, if they may."""
-    return [names.qualified(*tool.key)] if "programmatic" in tool.callers else []
+def _is_open(tool: Tool) -> bool:
+    """Whether its owner has left unsaid who may call it. A search must be the model's own."""
+    return tool.namespace != names.BUILT_IN and not getattr(tool.spec, "allowed_callers", None)
+
+
+def _suit_programs(tools: Collection[Tool]) -> bool:
+    return any(map(_is_open, tools)) and all(one.function.name != RUN_PROGRAM for one in tools)
 
 
 def _needs(problem: str, tool_type: str) -> InvalidRequest:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
+from callwright.config.settings import ProgramsMode
 from callwright.protocol.model import Delta, Finish, Turn
 
 MAX_REQUESTS_PER_TURN = 6
@@ -44,6 +45,7 @@ class Upstream(Protocol):
 class Route(NamedTuple):
     upstream: Upstream
     model: str
+    programs: ProgramsMode = "asked"
 
 
 async def whole_reply(upstream: Upstream, turn: Turn, budget: Budget) -> tuple[list[Delta], Finish]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from callwright.concurrency.gate import Gate
-from callwright.config.settings import Config, ModelConfig, UpstreamConfig
+from callwright.config.settings import Config, ModelConfig, ProgramsMode, UpstreamConfig
 from callwright.errors import NotFound, SetupError, UpstreamError, excerpt
 from callwright.upstreams.chat.upstream import ChatUpstream
 from callwright.upstreams.fallbacks import Fallbacks
@@ -18,9 +18,10 @@ class _Served(NamedTuple):
     upstream: Upstream
     only_model: str | None
     list_models: Callable[[], Awaitable[list[str]]]
+    programs: ProgramsMode
 
     def route(self, requested: str) -> Route:
-        return Route(self.upstream, self.only_model or requested)
+        return Route(self.upstream, self.only_model or requested, self.programs)
 
 
 class Router:
@@ -72,15 +73,14 @@ async def open_router(config: Config) -> AsyncIterator[Router]:
             served[name] = await _open(one, stack)
 
         def direct(name: str) -> Route:
-            upstream, model = config.models[name].upstream, config.models[name].model
-            one = served[upstream]
-            return (
-                Route(one.upstream, model) if model and configs[upstream].url else one.route(name)
-            )
+            entry = config.models[name]
+            route = served[entry.upstream].route(name)
+            model = entry.model if configs[entry.upstream].url else None
+            return Route(route.upstream, model or route.model, entry.programs or route.programs)
 
         def with_fallbacks(name: str, model: ModelConfig) -> Route:
             routes = [direct(one) for one in (name, *model.fallbacks)]
-            return Route(Fallbacks(routes), routes[0].model) if model.fallbacks else routes[0]
+            return routes[0]._replace(upstream=Fallbacks(routes)) if model.fallbacks else routes[0]
 
         named = {name: with_fallbacks(name, model) for name, model in config.models.items()}
         yield Router(named, served.get(None))
@@ -111,7 +111,7 @@ async def _open(config: UpstreamConfig, stack: AsyncExitStack) -> _Served:
     if config.url:
         chat = ChatUpstream(config, config.url, config.api_key)
         stack.push_async_callback(chat.close)
-        served = _Served(chat, config.model, chat.model_names)
+        served = _Served(chat, config.model, chat.model_names, config.programs or "asked")
     else:
         served, running = await _open_embedded(config, stack), running or 1
     if running is None:
@@ -135,4 +135,4 @@ async def _open_embedded(config: UpstreamConfig, stack: AsyncExitStack) -> _Serv
     embedded = EmbeddedUpstream(config, name, weights)
     stack.push_async_callback(embedded.close)
     await embedded.start()
-    return _Served(embedded, name, embedded.model_names)
+    return _Served(embedded, name, embedded.model_names, config.programs or "asked")
