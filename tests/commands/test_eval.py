@@ -258,7 +258,7 @@ def test_cases_are_read_as_people_write_them(evaluation):
         (case(note({"$any": "a"})), "Write a choice as"),
         (case(id="first"), "'first' is used twice"),
         (case(tools=[{"type": "web_search"}]), "Only function tools"),
-        (case(tools=[{"name": "a", "parameters": {"type": "dict"}}]), "Invalid schema"),
+        (case(tools=[{"name": "a", "parameters": {"type": "money"}}]), "Invalid schema"),
     ],
 )
 def test_a_bad_case_is_named_before_anything_is_asked(evaluation, bad, message):

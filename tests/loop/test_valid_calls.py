@@ -49,7 +49,7 @@ def test_a_missing_argument_is_asked_for_again(client, model):
         (call("set_lamp", room="den", level="dim"), "dim"),
         (call("set_lamp", room="den", level=4.5), "4.5"),
         (call("set_lamp", room="den", level="04"), "04"),
-        (call("set_lamp", room=7, level=4), "room"),
+        (call("set_lamp", room=["den"], level=4), "room"),
         (call("set_lamp", '{"room":"den","level":4'), "not valid JSON"),
         (call("set_lamp", '{"room":"den","level":NaN}'), "not valid JSON"),
         (call("set_lamp", LAMP_JSON + '{"room":"attic","level":1}'), "not valid JSON"),
@@ -138,6 +138,7 @@ def test_a_tool_for_programs_cannot_be_called_directly(plain, model):
 )
 def test_what_has_one_meaning_is_repaired_without_asking(plain, model, name, written, repaired):
     mixed = tool("mixed", either={"type": ["integer", "string"]}, on="boolean")
+    mixed["parameters"]["properties"]["x"] = {"type": "number"}
     model.replies(call(name, written))
 
     answer = plain.ask(tools=[*TOOLS, mixed, MENU, {"type": "function", "name": "ping"}])

@@ -1,10 +1,11 @@
-"""Mends what older servers leave out, for which the SDK would refuse a whole answer."""
+"""Mends what servers get wrong, for which the SDK would refuse a whole answer."""
 
 from typing import Any
 
 from mcp.client import MCPMessage, SendNext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from callwright.mcp.listing import readable_tools
 from callwright.mcp.results import Json
 from callwright.protocol.encoding import encode
 
@@ -13,24 +14,15 @@ _KNOWN_BLOCKS = ("text", "image", "audio", "resource", "resource_link")
 
 async def lenient(message: MCPMessage, send: SendNext) -> Any:
     result = await send(message)
-    if message.context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-        return result  # These allow any JSON as a result.
+    is_modern = message.context.protocol_version in MODERN_PROTOCOL_VERSIONS
     match message.method, result:
         case "tools/list", {"tools": list(tools)}:
-            result["tools"] = [_tool(one) for one in tools if isinstance(one, dict)]
-        case "tools/call", dict():
+            result["tools"] = readable_tools(tools, is_modern=is_modern)
+        case "tools/call", dict() if not is_modern:  # Modern versions allow any JSON as a result.
             _mend_result(result)
         case "initialize", dict():
             result["serverInfo"] = {"name": "", "version": ""} | (result.get("serverInfo") or {})
     return result
-
-
-def _tool(tool: Json) -> Json:
-    """Arguments are an object whatever the schema says. Results are never checked."""
-    tool["inputSchema"] = (tool.get("inputSchema") or {}) | {"type": "object"}
-    if (tool.get("outputSchema") or {}).get("type") != "object":
-        tool.pop("outputSchema", None)
-    return tool
 
 
 def _mend_result(result: Json) -> None:

@@ -155,5 +155,8 @@ def _sealed(seal: Seal, reasoning: str) -> str:
 def _text_schema(request: Request) -> Schema | None:
     wanted = request.json_format
     if isinstance(wanted, JsonSchemaFormat):
-        return compile_schema(wanted.schema, f"format '{wanted.name}'", "text.format.schema")
+        owner = f"format '{wanted.name}'"
+        return compile_schema(
+            wanted.schema, owner, "text.format.schema", lax=wanted.strict is False
+        )
     return ANY_OBJECT if wanted else None

@@ -8,7 +8,8 @@ import msgspec
 
 from callwright.protocol.encoding import encode
 from callwright.protocol.tools import JsonSchema
-from callwright.schema.dialects import resolve
+from callwright.schema.keywords import DEFINITIONS
+from callwright.schema.mending import resolve
 
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
 _SCALARS = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean"}
@@ -23,7 +24,6 @@ _NOTED = (
 _OBJECT_KEYWORDS = {"properties", "patternProperties", "additionalProperties", "required"}
 _ARRAY_KEYWORDS = {"items", "prefixItems"}
 _SHAPES = _OBJECT_KEYWORDS | _ARRAY_KEYWORDS
-_DEFINITIONS = ("$defs", "definitions")
 _MAX_DEPTH = 32  # No model follows a deeper type, and Python's stack is finite.
 
 
@@ -143,7 +143,7 @@ class Declarations:
 
     def _scope(self, reference: str, root: JsonSchema) -> bytes:
         """Equal for two schemas in which a reference means the same, so that they share a name."""
-        section = next((one for one in _DEFINITIONS if reference.startswith(f"#/{one}/")), None)
+        section = next((one for one in DEFINITIONS if reference.startswith(f"#/{one}/")), None)
         scope = root[section] if section else root
         if id(scope) not in self._scopes:
             source = msgspec.json.encode(scope)

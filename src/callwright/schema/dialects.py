@@ -1,23 +1,18 @@
-"""Rewrites a schema into a form that an upstream can take.
+"""Rewrites a mended schema into a form that an upstream can take.
 
-These forms only steer a model. What it writes is always validated against the original.
+These forms only steer a model. What it writes is always validated against the whole schema.
 """
 
 from collections.abc import Callable
 from typing import Any, Literal
-from urllib.parse import unquote
 
 from callwright.protocol.tools import JsonSchema
 from callwright.schema.grammar import can_constrain
+from callwright.schema.keywords import LISTS_OF_SCHEMAS, MAPS_OF_SCHEMAS, SCHEMAS
+from callwright.schema.mending import resolve
 
 Dialect = Literal["verbatim", "typed_refs", "inlined", "constrainable", "loose"]
 
-_MAPS_OF_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
-_SCHEMAS = {
-    *("items", "prefixItems", "additionalItems", "contains", "unevaluatedItems"),
-    *("additionalProperties", "propertyNames", "unevaluatedProperties"),
-    *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
-}
 _UNDERSTOOD_EVERYWHERE = {"type", "description", "properties", "required", "items", "enum", "anyOf"}
 _SAID_IN_WORDS = (
     *("format", "pattern", "default", "minimum", "maximum", "exclusiveMinimum"),
@@ -49,20 +44,6 @@ def rewrite(schema: JsonSchema, change: Callable[[JsonSchema], JsonSchema]) -> J
     return change(_map_children(schema, lambda child: rewrite(child, change)))
 
 
-def resolve(reference: str, root: JsonSchema) -> Any:
-    """What a local JSON pointer names, or None."""
-    if reference != "#" and not reference.startswith("#/"):
-        return None
-    node: Any = root
-    for step in reference.split("/")[1:]:
-        key = unquote(step).replace("~1", "/").replace("~0", "~")
-        try:
-            node = node[int(key) if isinstance(node, list) else key]
-        except (LookupError, TypeError, ValueError):
-            return None
-    return node
-
-
 def _map_children(schema: JsonSchema, change: Callable[[JsonSchema], JsonSchema]) -> JsonSchema:
     """Visits subschemas only, so a property named `type` is never taken for the keyword."""
 
@@ -73,9 +54,9 @@ def _map_children(schema: JsonSchema, change: Callable[[JsonSchema], JsonSchema]
 
     result = dict(schema)
     for keyword, value in schema.items():
-        if keyword in _MAPS_OF_SCHEMAS and isinstance(value, dict):
+        if keyword in MAPS_OF_SCHEMAS and isinstance(value, dict):
             result[keyword] = {name: visit(each) for name, each in value.items()}
-        elif keyword in _SCHEMAS:
+        elif keyword in SCHEMAS or keyword in LISTS_OF_SCHEMAS:
             result[keyword] = visit(value)
     return result
 

@@ -5,7 +5,9 @@ a recursive schema: ten levels of three branches take it many seconds. So here i
 a union failed, and each branch is explained once for each place.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import jsonschema_rs
@@ -23,15 +25,25 @@ OPTIONS: dict[str, Any] = {
 _URI = "json-schema:///root"  # With a path, so that a relative `$id` has a base.
 _UNIONS = ("anyOf", "oneOf")
 _POINTER = "x-callwright-pointer"
-_MISTYPED = (ValidationErrorKind.Type, ValidationErrorKind.Enum, ValidationErrorKind.Constant)
+
+
+def pointer_step(key: str) -> str:
+    return key.replace("~", "~0").replace("/", "~1")
 
 
 @dataclass(slots=True, eq=False)
 class Fault:
     path: Path
     message: str
-    misplaced: str | None = None  # A string that stands where another type or value belongs.
+    value: Any
+    is_field: bool  # Whether the schema lists it among the properties of its object.
+    types: Sequence[str] = ()  # That it should have had.
+    choices: dict[str, list[str]] | None = None  # That it should be among, by their folded text.
     branches: list[list["Fault"]] = field(default_factory=list)  # Of a union that none fits.
+
+    @property
+    def is_mistyped(self) -> bool:
+        return bool(self.types) or self.choices is not None
 
 
 class Explainer:
@@ -40,6 +52,7 @@ class Explainer:
         self._registry = jsonschema_rs.Registry([(_URI, self._with_pointers(schema, ""))])
         self._keywords = {keyword: self._union(keyword) for keyword in _UNIONS}
         self._validators: dict[tuple[str, bool], Validator] = {}
+        self._choices: dict[Path, dict[str, list[str]]] = {}
 
     def faults(self, value: Any) -> list[Fault]:
         return self._faults("", value, (), {})
@@ -49,22 +62,39 @@ class Explainer:
     ) -> list[Fault]:
         faults = []
         for error in self._validator(pointer, terse=True).iter_errors(value):
-            path, message, instance = (*at, *error.instance_path), error.message, error.instance
-            if message in self._branches:
-                if (message, path) not in known:
-                    branches = [
-                        self._faults(branch, instance, path, known)
-                        for branch in self._branches[message]
-                    ]
-                    fault = Fault(path, "it must fit exactly one alternative of `oneOf`")
-                    fault.branches = branches if all(branches) else []
-                    known[message, path] = fault
+            path, message = (*at, *error.instance_path), error.message
+            if (message, path) in known:
                 faults.append(known[message, path])
-            elif isinstance(instance, str) and isinstance(error.kind, _MISTYPED):
-                faults.append(Fault(path, message, misplaced=instance))
-            else:
-                faults.append(Fault(path, message))
+                continue
+            steps = pairwise(map(str, error.evaluation_path))
+            is_field = path != at and ("properties", str(path[-1])) in steps
+            fault = Fault(path, message, error.instance, is_field)
+            if message in self._branches:
+                fault.message = "it must fit exactly one alternative of `oneOf`"
+                known[message, path] = replace(fault)  # For a union that is its own alternative.
+                branches = [
+                    self._faults(branch, fault.value, path, known)
+                    for branch in self._branches[message]
+                ]
+                fault.branches = branches if all(branches) else []
+                known[message, path] = fault
+            elif isinstance(kind := error.kind, ValidationErrorKind.Type):
+                fault.types = kind.types
+            elif isinstance(kind, ValidationErrorKind.Enum | ValidationErrorKind.Constant):
+                fault.choices = self._choices_at((pointer, *error.schema_path), kind)
+            faults.append(fault)
         return faults
+
+    def _choices_at(
+        self, rule: Path, kind: ValidationErrorKind.Enum | ValidationErrorKind.Constant
+    ) -> dict[str, list[str]]:
+        if rule not in self._choices:
+            choices = self._choices.setdefault(rule, {})
+            is_enum = isinstance(kind, ValidationErrorKind.Enum)
+            for one in kind.value if is_enum else [kind.value]:
+                if isinstance(one, str):
+                    choices.setdefault(one.casefold(), []).append(one)
+        return self._choices[rule]
 
     def _validator(self, pointer: str, *, terse: bool) -> Validator:
         if (pointer, terse) not in self._validators:
@@ -100,7 +130,7 @@ class Explainer:
         if not isinstance(node, dict):
             return node
         copy = {
-            key: self._with_pointers(one, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}")
+            key: self._with_pointers(one, f"{pointer}/{pointer_step(key)}")
             for key, one in node.items()
         }
         for keyword in _UNIONS:

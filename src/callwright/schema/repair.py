@@ -1,14 +1,16 @@
-"""Repairs that have one meaning. None of them invents, drops or completes a value."""
+"""Reads the JSON that a model wrote, despite slips of spelling. It never completes a value."""
 
 import json
+import math
 import re
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, NoReturn
 
-from callwright.protocol.encoding import encode
-from callwright.schema.faults import Explainer, Fault, Path
+import msgspec
+from msgspec import Raw
 
-Mends = dict[Path, Any]
+from callwright.protocol.encoding import encode
 
 _FENCED = re.compile(r"```[\w+-]*+[ \t]*+\r?\n?(.*)```", re.DOTALL)
 _SPELLING = re.compile(
@@ -21,7 +23,8 @@ _SPELLING = re.compile(
 _ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
 _REQUOTED = {"\\'": "'", '"': '\\"'}
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
-_MAX_STRING_NESTING = 8
+_CONTROLS = {code: json.dumps(chr(code))[1:-1] for code in range(0x20)}
+_MEMBERS = msgspec.json.Decoder(dict[str, Raw] | list[Raw])
 _MAX_DEPTH = 200
 
 
@@ -31,33 +34,43 @@ def unfence(text: str) -> str:
     return fenced[1] if fenced else text
 
 
+def parse(text: str) -> Any:
+    """Parses JSON that every reader takes, and takes alike."""
+    return _loads(text, _STRICT)
+
+
 def parse_leniently(text: str) -> Any:
     """Parses JSON despite a fence, trailing commas, raw line breaks, or a script's spelling."""
-    text = unfence(text).strip()
     try:
-        return _loads(text)
+        return _loads(unfence(text).strip(), _LENIENT)
     except ValueError:
-        return _loads(_SPELLING.sub(_as_json, text))
+        return _loads(_respelled(text), _LENIENT)
 
 
-def decode_misplaced_strings(value: Any, explainer: Explainer) -> Any:
-    """Decodes each string that stands where the schema wants another type, such as `"3"`.
+class Written:
+    """The text of a value, and of each value inside it. Parsing would turn `1.10` into `1.1`."""
 
-    The validator's own faults say where those are, so this follows the schema to any depth and
-    cannot touch a value that is valid.
-    """
-    root = [value]
-    for _ in range(_MAX_STRING_NESTING):
-        mends, _ = _mends(explainer.faults(root[0]), {})
-        if not mends:
-            break
-        for path, decoded in mends.items():
-            *parents, last = (0, *path)
-            holder: Any = root
-            for step in parents:
-                holder = holder[str(step) if isinstance(holder, dict) else step]
-            holder[str(last) if isinstance(holder, dict) else last] = decoded
-    return root[0]
+    def __init__(self, text: str) -> None:
+        self._given = text
+
+    @cached_property
+    def text(self) -> str:
+        """Of a string, the JSON that it holds."""
+        text = _respelled(self._given)
+        return Written(parse_leniently(text)).text if text.startswith('"') else text
+
+    def __getitem__(self, step: str | int) -> "Written":
+        return self._members[str(step)]
+
+    @cached_property
+    def _members(self) -> dict[str, "Written"]:
+        members = _MEMBERS.decode(self.text)
+        pairs = members.items() if isinstance(members, dict) else enumerate(members)
+        return {str(step): Written(bytes(one).decode()) for step, one in pairs}
+
+
+def _respelled(text: str) -> str:
+    return _SPELLING.sub(_as_json, unfence(text).strip())
 
 
 def _as_json(token: re.Match[str]) -> str:
@@ -65,39 +78,22 @@ def _as_json(token: re.Match[str]) -> str:
         return f'"{word}":' if token["colon"] else _PYTHON_WORDS.get(word, word)
     if token["closed"]:
         inside = _ESCAPE_OR_QUOTE.sub(lambda one: _REQUOTED.get(one[0], one[0]), token["quoted"])
-        return f'"{inside}"'
-    return "" if token[0] == "," else token[0]
+        return f'"{inside.translate(_CONTROLS)}"'
+    return "" if token[0] == "," else token[0].translate(_CONTROLS)
 
 
-def _mends(faults: list[Fault], known: dict[Fault, Mends]) -> tuple[Mends, bool]:
-    """New values by place, and whether they answer every fault."""
-    mends: Mends = {}
-    complete = True
-    for fault in faults:
-        if fault not in known:
-            known[fault] = _mends_of(fault, known)
-        mends |= known[fault]
-        complete = complete and bool(known[fault])
-    return mends, complete
-
-
-def _mends_of(fault: Fault, known: dict[Fault, Mends]) -> Mends:
-    if fault.branches:
-        tried = [_mends(branch, known) for branch in fault.branches]
-        readings = [mends for mends, complete in tried if complete]
-        return readings[0] if readings and all(one == readings[0] for one in readings) else {}
-    if fault.misplaced is None:
-        return {}
-    try:
-        return {fault.path: parse_leniently(fault.misplaced)}
-    except ValueError:
-        return {}
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("a key is repeated")
+    return members
 
 
 def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
-    if len(members) < len(pairs) and any(members[key] != value for key, value in pairs):
-        raise ValueError("a key has two values")
+    for key, value in pairs if len(members) < len(pairs) else ():
+        if value is not members[key] and repr(value) != repr(members[key]):
+            raise ValueError(f"the key {encode(key)} has two values")
     return members
 
 
@@ -108,33 +104,32 @@ def _not_json(word: str) -> NoReturn:
 def _exact(number: str) -> float | Decimal:
     """A float, as in the schema that it is compared with, unless that would lose digits."""
     near, exact = float(number), Decimal(number)
+    if math.isinf(near):
+        raise ValueError("a number is out of range")
     return near if Decimal(repr(near)) == exact else exact
 
 
-_DECODER = json.JSONDecoder(
-    strict=False,
-    parse_float=_exact,
-    parse_constant=_not_json,
-    object_pairs_hook=_without_conflicts,
-)
+_HOOKS: dict[str, Any] = {"parse_float": _exact, "parse_constant": _not_json}
+_STRICT = json.JSONDecoder(object_pairs_hook=_without_repeats, **_HOOKS)
+_LENIENT = json.JSONDecoder(strict=False, object_pairs_hook=_without_conflicts, **_HOOKS)
 
 
-def _loads(text: str) -> Any:
+def _loads(text: str, decoder: json.JSONDecoder) -> Any:
     try:
-        value = _DECODER.decode(text)
+        value = decoder.decode(text)
     except (RecursionError, ArithmeticError) as fault:
         raise ValueError(str(fault)) from None
-    if len(text) > _MAX_DEPTH:
-        _check_depth(value)
+    if text.count("{") + text.count("[") > _MAX_DEPTH:
+        check_depth(value, _MAX_DEPTH)
     if "\\u" in text:
         encode(value)  # Raises on half of a surrogate pair.
     return value
 
 
-def _check_depth(value: Any) -> None:
+def check_depth(value: Any, limit: int) -> None:
     """Refuses what would overflow the stack of the code that walks it later."""
     level = [value]
-    for _ in range(_MAX_DEPTH):
+    for _ in range(limit):
         level = [
             inner
             for one in level

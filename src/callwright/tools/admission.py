@@ -5,9 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from callwright.errors import excerpt
-from callwright.protocol.encoding import encode
 from callwright.protocol.model import RUN_PROGRAM, Call
-from callwright.schema.repair import parse_leniently
 from callwright.schema.validate import Invalid
 from callwright.tools.catalog import Catalog
 from callwright.tools.names import SEARCH_TOOLS
@@ -37,7 +35,7 @@ class Doubtful(Invalid):
 
 def admit_from_model(call: Call, offer: Offer, catalog: Catalog) -> ValidCall:
     """Raises `Invalid` with what the model needs in order to mend the call."""
-    name = call.name if call.name in catalog.by_alias else _without_markup(call.name)
+    name = call.name if call.name in catalog.by_alias else catalog.spellings.meant_by(call.name)
     tool = offer.tools.get(name)
     if tool is None:
         known = catalog.by_alias.get(name)
@@ -49,12 +47,17 @@ def admit_from_model(call: Call, offer: Offer, catalog: Catalog) -> ValidCall:
     if offer.forced_name not in (None, name):
         raise Invalid(f"'{name}' may not be called now. Call '{offer.forced_name}'.")
     try:
-        arguments = call.arguments
-        if call.untyped:
-            arguments = encode(tool.schema.retype(parse_leniently(arguments)))
-        return ValidCall(tool, tool.from_model(arguments))
-    except Invalid as fault:
-        raise Invalid(f"Invalid arguments for '{name}': {fault}.") from None
+        arguments, fault, doubt = tool.read(call.arguments, untyped=call.untyped)
+        if fault and not tool.is_lax:
+            raise Invalid(f"{fault}; {doubt}" if doubt else fault)
+        admitted = ValidCall(tool, tool.payload(arguments))
+    except Invalid as problem:
+        raise Invalid(f"Invalid arguments for '{name}': {problem}.") from None
+    if problems := "; ".join(filter(None, (fault, doubt))):
+        raise Doubtful(
+            f"Invalid arguments for '{name}': {problems}.", admitted, asks_once=not fault
+        )
+    return admitted
 
 
 def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
@@ -76,11 +79,6 @@ def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
 
 def _not_loaded(name: str) -> Invalid:
     return Invalid(f"'{name}' is not loaded yet. First call {SEARCH_TOOLS} with its name.")
-
-
-def _without_markup(name: str) -> str:
-    """Servers' parsers leave parts of the model's format on a name, as in `functions.ls<|end|>`."""
-    return name.partition("<|")[0].strip().removeprefix("functions.")
 
 
 def _listing(wanted: str, tools: dict[str, Tool]) -> str:

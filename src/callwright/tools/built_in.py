@@ -7,7 +7,6 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from callwright.errors import InvalidRequest
 from callwright.protocol.items import Caller, Item, ListedTool, ToolSearchCall
 from callwright.protocol.model import RUN_PROGRAM, Function
 from callwright.protocol.tools import (
@@ -18,7 +17,7 @@ from callwright.protocol.tools import (
     ProgrammaticToolCalling,
     ToolSearch,
 )
-from callwright.schema.validate import ANY_OBJECT, compile_schema
+from callwright.schema.validate import compile_leniently, compile_schema
 from callwright.tools.names import BUILT_IN, SEARCH_TOOLS, mcp_name
 from callwright.tools.tool import Group, Tool, one_string
 
@@ -38,8 +37,8 @@ class RunProgram(Tool):
             ProgrammaticToolCalling(), RUN_PROGRAM, function, schema, BUILT_IN, runner="sandbox"
         )
 
-    def from_model(self, arguments: str) -> str:
-        return str(msgspec.json.decode(super().from_model(arguments))["code"])
+    def payload(self, arguments: str) -> str:
+        return str(msgspec.json.decode(arguments)["code"])
 
 
 class Search(Tool):
@@ -48,8 +47,8 @@ class Search(Tool):
             "query"
         )
         description = "\n".join([spec.description or _SEARCH, *_overview(deferred)])
-        function = Function(SEARCH_TOOLS, description, parameters)
         schema = compile_schema(parameters, "the tool search", f"{param}.parameters")
+        function = Function(SEARCH_TOOLS, description, schema.source)
         super().__init__(spec, SEARCH_TOOLS, function, schema, BUILT_IN)
         self.runner = "client" if spec.execution == "client" else "search"
 
@@ -60,17 +59,14 @@ class Search(Tool):
 class McpTool(Tool):
     def __init__(self, server: McpServerTool, listed: ListedTool, alias: str) -> None:
         group = Group(f"mcp__{server.server_label}", server.server_description or "")
-        function = Function(alias, listed.description or "", listed.input_schema)
-        try:
-            schema = compile_schema(listed.input_schema, alias, "tools")
-        except InvalidRequest:  # The client cannot mend it, and the server checks for itself.
-            schema = ANY_OBJECT
+        schema = compile_leniently(listed.input_schema)  # The client could not mend it.
+        function = Function(alias, listed.description or "", schema.source)
         name = mcp_name(server.server_label, listed.name)
         super().__init__(server, name, function, schema, group=group, runner="mcp")
         self.server_label, self.own_name = server.server_label, listed.name
         self.is_read_only = listed.is_read_only
         self.callers = server.allowed_callers or self.callers
-        self.output_schema = listed.output_schema
+        self.output_schema = listed.output_schema and compile_leniently(listed.output_schema).source
         self.is_deferred = server.defer_loading is True
 
 

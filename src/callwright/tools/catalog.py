@@ -76,6 +76,11 @@ class Catalog:
         self.direct = {name: one for name, one in self.by_alias.items() if "direct" in one.callers}
         self.direct_functions: list[Function] = [tool.function for tool in self.direct.values()]
 
+    @cached_property
+    def spellings(self) -> names.Spellings:
+        known = (*self.by_alias.values(), *self.inventory.deferred)
+        return names.Spellings((tool.function.name, tool.other_names) for tool in known)
+
     def find(self, namespace: str | None, name: str) -> Tool | None:
         """The tool, loaded or not, that a call or a `tool_choice` names."""
         key: Key = namespace, name

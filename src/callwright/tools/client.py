@@ -11,8 +11,8 @@ from callwright.protocol.model import Function
 from callwright.protocol.tools import CustomTool, FunctionTool, Grammar
 from callwright.schema.declarations import Declarations
 from callwright.schema.grammar import CompiledGrammar
-from callwright.schema.validate import ANY_OBJECT, Invalid, Schema, compile_schema
-from callwright.tools.tool import Group, Tool, one_string
+from callwright.schema.validate import Invalid, Schema, compile_leniently, compile_schema
+from callwright.tools.tool import Group, Tool, of_an_object, one_string
 
 
 class _Defined(Tool):
@@ -38,19 +38,14 @@ class _Defined(Tool):
 
 class ClientFunction(_Defined):
     def __init__(self, spec: FunctionTool, group: Group | None, alias: str, param: str) -> None:
-        parameters = spec.parameters or {"type": "object", "properties": {}}
+        parameters = of_an_object(spec.parameters or {"type": "object", "properties": {}})
+        is_lax = spec.strict is False
         owner = f"function '{spec.name}'"
-        function = Function(alias, spec.description or "", parameters, spec.strict is True)
-        schema = compile_schema(parameters, owner, f"{param}.parameters")
+        schema = compile_schema(parameters, owner, f"{param}.parameters", lax=is_lax)
+        function = Function(alias, spec.description or "", schema.source, spec.strict is True)
         super().__init__(spec, group, function, schema)
-        self._is_lax = spec.strict is False
-        self.output_schema = spec.output_schema
-        if spec.output_schema:
-            compile_schema(spec.output_schema, owner, f"{param}.output_schema")
-
-    @property
-    def checked_by(self) -> Schema:
-        return ANY_OBJECT if self._is_lax else self.schema
+        self.is_lax = is_lax
+        self.output_schema = spec.output_schema and compile_leniently(spec.output_schema).source
 
     def call(self, call_id: str, payload: str, caller: Caller | None) -> Item:
         return FunctionCall(payload, **self._call_fields(call_id, caller))
@@ -69,8 +64,8 @@ class ClientCustomTool(_Defined):
         function = Function(alias, description.strip(), one_string("input"))
         super().__init__(spec, group, function, compile_schema(function.parameters, alias, param))
 
-    def from_model(self, arguments: str) -> str:
-        return self._checked(msgspec.json.decode(super().from_model(arguments))["input"])
+    def payload(self, arguments: str) -> str:
+        return self._checked(msgspec.json.decode(arguments)["input"])
 
     def from_program(self, argument: str) -> str:
         text = msgspec.json.decode(argument)

@@ -8,7 +8,7 @@ from callwright.protocol.items import Caller, Item
 from callwright.protocol.model import Function
 from callwright.protocol.tools import CallerKind, JsonSchema, ToolSpec
 from callwright.schema.declarations import Declarations
-from callwright.schema.validate import Invalid, Schema
+from callwright.schema.validate import Invalid, Reading, Schema
 
 Runner = Literal["client", "mcp", "search", "sandbox"]
 Key = tuple[str | None, str]  # A namespace and a name.
@@ -21,6 +21,11 @@ def one_string(name: str) -> JsonSchema:
         "required": [name],
         "additionalProperties": False,
     }
+
+
+def of_an_object(parameters: JsonSchema) -> JsonSchema:
+    """Arguments are an object, whatever type their schema names."""
+    return parameters | {"type": "object"} if "type" in parameters else parameters
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +50,7 @@ class Tool:
     runner: Runner = "client"
     server_label: str | None = None  # Of the MCP server that has it.
     is_read_only: bool = False
+    is_lax: bool = False  # Whether its owner would sooner have an invalid call than none.
 
     def __post_init__(self) -> None:
         self.own_name = self.name  # As its owner knows it: an MCP server's has no prefix.
@@ -59,21 +65,29 @@ class Tool:
         return self.namespace, self.name
 
     @property
+    def other_names(self) -> tuple[str, ...]:
+        """What a model may write for it in place of its function's name."""
+        owner = self.server_label or self.namespace or ""
+        return self.name, self.own_name, f"{owner}.{self.own_name}"
+
+    @property
     def type(self) -> str:
         return self.spec.type
 
-    @property
-    def checked_by(self) -> Schema:
-        return self.schema
-
-    def from_model(self, arguments: str) -> str:
-        """The payload of a valid call, from a model's arguments. Raises `Invalid`."""
+    def read(self, arguments: str, *, untyped: bool = False) -> Reading:
+        """A model's arguments, repaired. Raises `Invalid` unless they are a JSON object."""
         given = "{}" if arguments.strip() in ("", "null") else arguments
-        return _an_object(self.checked_by.conform(given))
+        reading = self.schema.read(given, untyped=untyped, tool=(self.function.name, self.own_name))
+        _an_object(reading.text)
+        return reading
+
+    def payload(self, arguments: str) -> str:
+        """What the call carries, from valid arguments. Raises `Invalid`."""
+        return arguments
 
     def from_program(self, argument: str) -> str:
-        """The same from the JSON of what a program passed. Code gets errors, not repairs."""
-        self.checked_by.check(argument)
+        """The payload, from the JSON of what a program passed. Code gets errors, not repairs."""
+        self.schema.check(argument)
         return _an_object(argument)
 
     def call(self, call_id: str, payload: str, caller: Caller | None) -> Item:

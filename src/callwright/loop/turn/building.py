@@ -7,7 +7,7 @@ from callwright.loop.context import Context
 from callwright.loop.transcript.history import history_for_model, without_earlier_thoughts
 from callwright.protocol.encoding import encode
 from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Sampling, Turn
-from callwright.protocol.request import JsonSchemaFormat
+from callwright.protocol.request import JsonFormat, JsonSchemaFormat
 from callwright.tools.offer import Offer
 
 _NO_WEB_SEARCH = "You cannot search the web."
@@ -49,7 +49,7 @@ def requested_turn(context: Context, history: list[HistoryItem], offer: Offer) -
         must_call=offer.must_call,
         forced_name=offer.forced_name,
         parallel=request.parallel_tool_calls is not False,
-        format=None if offer.must_call else request.json_format,
+        format=None if offer.must_call else _format(context),
         sampling=Sampling(
             max_tokens=tokens_left(context),
             temperature=request.temperature,
@@ -61,6 +61,13 @@ def requested_turn(context: Context, history: list[HistoryItem], offer: Offer) -
         ),
         stream=bool(request.stream),
     )
+
+
+def _format(context: Context) -> JsonFormat | None:
+    wanted = context.request.json_format
+    if isinstance(wanted, JsonSchemaFormat) and context.text_schema:
+        return replace(wanted, schema=context.text_schema.source)
+    return wanted
 
 
 def _instructions(context: Context, *, can_search: bool) -> str:
