@@ -29,7 +29,7 @@ class Family(NamedTuple):
 
 
 # By `model_type` and the kinds of the tokenizer's splitters.
-_FAMILIES = {
+_FAMILIES: dict[tuple[object, ...], Family] = {
     ("llama", "Digits", "ByteLevel"): Family(gguf.MODEL_ARCH.LLAMA, "smollm", "Q8_0"),
     ("smollm3", "Split", "ByteLevel"): Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", "Q4_0"),
 }
