@@ -9,6 +9,7 @@ ApiError                reaches a client, as an HTTP error or as a `failed` resp
 ├── Overloaded          503: a queue is full
 ├── McpUnavailable      424: an MCP server did not list its tools
 ├── UpstreamError       502: the model's server is down, refused us or broke off
+│   └── Unreachable     it takes no connection, which no request can have caused
 └── InvalidModelOutput  the model never gave a valid answer
 """
 
@@ -81,6 +82,10 @@ class McpUnavailable(ApiError):
 
 class UpstreamError(ApiError):
     status = 502
+
+
+class Unreachable(UpstreamError):
+    pass
 
 
 class InvalidModelOutput(ApiError):

@@ -7,7 +7,7 @@ import pytest
 from support.chunks import delta, fragment, whole_stream
 from support.tools import LAMP, LAMP_JSON, PROGRAMS, SET_LAMP, TOOLS, for_programs, output, user
 
-from callwright.testing import call, reasoning
+from callwright.testing import HttpError, call, reasoning
 
 PICTURE = "data:image/png;base64,iVBORw0KGgo="
 IMAGE = {"type": "input_image", "image_url": PICTURE}
@@ -60,18 +60,108 @@ def test_a_tools_image_follows_all_the_results(plain, model):
 
 @pytest.mark.parametrize("native_tools", [True, False])
 @pytest.mark.parametrize("tools", [TOOLS, [PROGRAMS, for_programs(SET_LAMP)]])
-def test_a_model_without_sight_refuses_every_image(start, native_tools, tools):
+def test_a_model_without_sight_refuses_a_question_about_an_image(start, native_tools, tools):
     overrides = {"images": False, "native_tools": native_tools}
     model, client = start(upstream={"overrides": overrides}, stream=True)
 
-    for items in (
-        [user([IMAGE])],
-        [user([IMAGE]) | {"role": "developer"}],
-        calls_with_results([IMAGE]),
-    ):
+    for role in ("user", "developer"):
         with pytest.raises(openai.BadRequestError, match="cannot read images"):
-            client.ask(items, tools=tools)
+            client.ask([user([IMAGE]) | {"role": role}], tools=tools)
     assert not model.requests
+
+
+BLIND = [
+    (400, "qwen3 is not a multimodal model"),
+    (400, "At most 0 image(s) may be provided in one prompt."),
+    (400, "messages[3]: unknown variant `image_url`, expected `text`"),
+    (404, "No endpoints found that support image input"),
+    (500, "image input is not supported - hint: you may need to provide the mmproj"),
+]
+
+
+def refusing_images(status, message, most=0):
+    def reply(asked):
+        if str(asked.messages).count(PICTURE) > most:
+            return HttpError(status, {"error": {"message": message}})
+        return "Done."
+
+    return reply
+
+
+@pytest.mark.parametrize("native_tools", [True, False])
+@pytest.mark.parametrize(
+    "items",
+    [
+        calls_with_results([text("Taken."), IMAGE]),
+        [user([text("Taken."), IMAGE]), {"role": "assistant", "content": "A cat."}, user("And?")],
+    ],
+)
+def test_any_other_image_becomes_a_note(start, native_tools, items):
+    model, client = start(upstream={"overrides": {"images": False, "native_tools": native_tools}})
+    model.always("Done.")
+
+    assert client.ask(items, tools=TOOLS).text == "Done."
+
+    sent = str(model.requests[-1].messages)
+    assert "Taken.\\n[An image was left out" in sent
+    assert PICTURE not in sent
+
+
+@pytest.mark.parametrize(("status", "message"), BLIND)
+def test_a_refusal_shows_that_a_model_has_no_sight(start, status, message):
+    model, client = start()
+    model.always(refusing_images(status, message))
+
+    for _ in range(2):
+        assert client.ask(calls_with_results([IMAGE])).text == "Done."
+
+    assert len(model.requests) == 3
+    assert "image was left out" in model.requests[-1].last_message
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [
+        (400, "messages[3].content must be a string"),
+        (400, "Error while downloading that URL."),
+        (413, "Request Entity Too Large"),
+        (500, "Failed to load image: cannot identify it"),
+    ],
+)
+def test_a_bad_image_is_left_out_only_of_its_own_request(start, status, message):
+    model, client = start()
+    model.always(refusing_images(status, message))
+    assert client.ask(calls_with_results([IMAGE])).text == "Done."
+    with pytest.raises(openai.APIStatusError, match=message[-12:]):
+        client.ask([user([IMAGE])])
+
+    model.always("A cat.")
+    client.ask(calls_with_results([IMAGE]))
+
+    assert PICTURE in model.requests[-1].last_message
+
+
+def test_a_server_that_takes_one_image_gets_the_last(plain, model):
+    model.always(refusing_images(400, "At most 1 image(s) may be provided in one prompt.", most=1))
+
+    assert plain.ask([user([IMAGE]), *calls_with_results([IMAGE])]).text == "Done."
+    assert PICTURE in model.requests[-1].last_message
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        file(b"%PDF-1.7\n"),
+        file(b"PK\3\4\0\0"),
+        {"type": "input_file", "file_id": "file-1"},
+        {"type": "input_image", "image_url": "file:///tmp/cat.png"},
+    ],
+)
+def test_a_part_of_a_result_that_no_model_can_be_shown_becomes_a_note(plain, model, part):
+    model.replies("Done.")
+
+    assert plain.ask(calls_with_results([text("Here:"), part])).text == "Done."
+    assert model.requests[0].last_message.startswith("Here:\n[A part of this result was left out.")
 
 
 @pytest.mark.parametrize(
@@ -104,14 +194,11 @@ def test_a_text_file_is_read_out(plain, model, given):
         ({"type": "input_audio", "input_audio": {"data": "", "format": "wav"}}, "input_audio"),
     ],
 )
-def test_what_no_model_can_be_shown_is_refused_wherever_it_stands(plain, model, part, mention):
-    for items, place in (
-        ([user([text("Hi"), part])], "input[0].content[1]"),
-        (calls_with_results([part]), "input[2].output[0]"),
-    ):
-        with pytest.raises(openai.BadRequestError, match=mention) as refused:
-            plain.ask(items)
-        assert refused.value.param.startswith(place)
+def test_what_no_model_can_be_shown_is_refused_in_a_message(plain, model, part, mention):
+    with pytest.raises(openai.BadRequestError, match=mention) as refused:
+        plain.ask([user([text("Hi"), part])])
+
+    assert refused.value.param.startswith("input[0].content[1]")
     assert not model.requests
 
 

@@ -10,7 +10,7 @@ from support.shop import PIXEL, Shop, trusted
 from support.tools import PROGRAMS, for_programs, user
 
 from callwright.mcp.results import output_from
-from callwright.mcp.surrogates import MendingDecoder
+from callwright.protocol.surrogates import MendingDecoder
 from callwright.testing import call, program
 
 ROWS = [{"id": 1}, {"id": 2}]

@@ -190,6 +190,7 @@ def test_a_special_token_that_the_model_copies_into_a_call_is_whole_again(client
             "Tool call id was a but must be a-z, A-Z, 0-9, with a length of 9.",
             lambda sent: len(sent[2]["tool_call_id"]) == 9,
         ),
+        ("text content blocks must be non-empty", lambda sent: sent[2]["content"].strip()),
         (
             "thinking is enabled but reasoning_content is missing in assistant tool call message",
             lambda sent: sent[1].get("reasoning_content"),
@@ -201,6 +202,27 @@ def test_a_templates_complaint_is_met_and_remembered(start, complaint, is_accept
     model.always(lambda asked: "Done." if is_accepted(asked.messages) else refused(complaint))
 
     for _ in range(2):
-        answer = client.ask([made("a"), result("a"), user("And?")], instructions="Be kind.")
+        answer = client.ask([made("a"), result("a", ""), user("And?")], instructions="Be kind.")
 
     assert (answer.text, len(model.requests)) == ("Done.", 3)
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "messages.1.reasoning_details: Extra inputs are not permitted",
+        "Corrupted thought signature.",
+        "messages.1.content.0: Invalid `signature` in `thinking` block",
+    ],
+)
+def test_another_models_signature_is_left_out_once_it_is_refused(start, complaint):
+    model, client = start()
+    signed = delta(reasoning_details=[{"data": "sealed"}])
+    model.replies(whole_stream(signed, fragment("set_lamp", LAMP_JSON)))
+    model.always(lambda asked: refused(complaint) if "sealed" in str(asked.body) else "Done.")
+    first = client.ask(tools=TOOLS)
+
+    answer = client.ask([output(first.made[0], "ok")], previous_response_id=first.id, tools=TOOLS)
+
+    assert answer.text == "Done."
+    assert "sealed" in str(model.requests[1].body)

@@ -1,9 +1,9 @@
 """How Chat Completions servers differ. Code asks a profile what works, never which vendor it is."""
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from callwright.config.spellings import SPELLINGS
@@ -16,6 +16,8 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str = "generic"
     native_tools: bool = True
     images: bool = True
+    most_tools: Annotated[int, Meta(ge=1)] | None = None
+    drops_bad_calls: bool = False  # Its parser fails in words of its own, or ends the stream.
     opens_reasoning: bool = False  # The template has opened it, so a reply only closes it.
     keeps_alive_after_stream: bool = True
     # Constraints. One that is off is not sent; every one is checked on the way back regardless.
@@ -30,9 +32,13 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format_schemas: Dialect = "verbatim"
     # Field names.
     token_limit_field: Literal["max_tokens", "max_completion_tokens", "none"] = "max_tokens"
+    refused_limit: int | None = None  # A token limit of this size or more is left out.
+    temperature_fields: bool = True
+    penalty_fields: bool = True
     stream_usage_field: bool = True
     cache_salt_field: bool = False  # Keeps one tenant's cached prompts from another.
     reasoning_effort_field: bool = True
+    effort_beside_tools: Literal["as_asked", "omitted", "none"] = "as_asked"
     logprobs_field: bool = True
     reasoning_field: Literal["reasoning", "reasoning_content", "none"] = "reasoning_content"
     defaults: dict[str, Any] = {}
@@ -40,9 +46,14 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     past_calls: str = "native"  # Or the name of a spelling, to write them into the text.
     call_ids: Literal["any", "nine_characters", "numbered"] = "any"
     system_role: bool = True
+    own_system: str = ""  # What the server uses where a request has no system message.
+    moves_system: bool = False  # The template puts it into the last user message.
+    past_images: Literal["all", "last", "none"] = "all"
+    blank_messages: bool = True
     user_first: bool = False
     user_after_tool: bool = True
     reasoning_required: bool = False
+    signatures: bool = True
     unsigned_call: dict[str, Any] = {}
     special_tokens: tuple[str, ...] = (
         r"<\|[\w.-]{1,40}\|?>",
@@ -66,9 +77,16 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 GENERIC = Profile()
-_VLLM = Profile(name="vllm", strict="when_forced", reasoning_field="reasoning", tokenizer="chat")
+_VLLM = Profile(
+    name="vllm",
+    strict="when_forced",
+    reasoning_field="reasoning",
+    tokenizer="chat",
+    cache_salt_field=True,
+)
 _OPENAI = Profile(
     name="openai",
+    most_tools=128,
     format_beside_tools=True,
     tool_schemas="verbatim",
     token_limit_field="max_completion_tokens",
@@ -81,9 +99,9 @@ PROFILES = {
     profile.name: profile
     for profile in (
         GENERIC,
-        replace(_VLLM, cache_salt_field=True),
+        _VLLM,
         _OPENAI,
-        replace(_VLLM, name="sglang", reasoning_field="reasoning_content", tokenizer="none"),
+        replace(_VLLM, name="sglang", reasoning_field="reasoning_content"),
         Profile(
             name="llamacpp",
             keeps_alive_after_stream=False,
@@ -102,6 +120,7 @@ PROFILES = {
             reasoning_field="reasoning",
             truncates_silently=True,
             dry_run="api_chat",
+            drops_bad_calls=True,
         ),
         Profile(
             name="lmstudio",
@@ -137,7 +156,9 @@ PROFILES = {
             reasoning_field="none",
             special_tokens=(),
         ),
-        Profile(name="groq", response_format="json_object", reasoning_field="reasoning"),
+        Profile(
+            name="groq", most_tools=128, response_format="json_object", reasoning_field="reasoning"
+        ),
         Profile(
             name="mistral",
             stream_usage_field=False,
@@ -181,6 +202,7 @@ TEMPLATE_RULES: dict[str, dict[str, Any]] = {
     r"(?i)(mi[sx]|dev|magis|minis|code)s?tral": {
         "call_ids": "nine_characters",
         "user_after_tool": False,
+        "moves_system": True,
         "special_tokens": (r"\[/?(?:INST|SYSTEM_PROMPT|TOOL_[A-Z]+|AVAILABLE_TOOLS)\]", r"</?s>"),
     },
 }

@@ -43,6 +43,7 @@ class Context:
     transcript: Transcript
     writer: EventWriter
     watcher: Watcher
+    has_key: bool
     timeline: Timeline = field(default_factory=Timeline)
     listings: dict[str, list[ListedTool]] = field(default_factory=dict)
     _catalog: Catalog | None = None

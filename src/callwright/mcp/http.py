@@ -8,7 +8,7 @@ import httpx2
 from yarl import URL
 
 from callwright.mcp.addresses import AddressGuard
-from callwright.mcp.surrogates import MendingDecoder
+from callwright.protocol.surrogates import MendingDecoder
 
 # The SDK hides HTTP statuses, but sends each message in the context of the task that asked.
 answers: ContextVar[list[httpx2.Response]] = ContextVar("answers")

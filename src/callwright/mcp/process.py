@@ -15,10 +15,10 @@ from mcp.client.stdio import stdio_client
 from pydantic import ValidationError
 
 from callwright.errors import excerpt
-from callwright.mcp import surrogates
 from callwright.mcp.results import McpFault
 from callwright.mcp.servers import Server
 from callwright.mcp.variables import TENANT, with_tenant
+from callwright.protocol import surrogates
 
 log = logging.getLogger(__name__)
 

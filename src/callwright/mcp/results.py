@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from callwright.mcp.surrogates import mended
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.encoding import encode
 from callwright.protocol.mcp_content import Block, ImageBlock, TextBlock, output_of
+from callwright.protocol.surrogates import mended
 
 Json = dict[str, Any]
 

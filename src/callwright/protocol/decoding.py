@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from callwright.errors import InvalidRequest
+from callwright.protocol.surrogates import mended_bytes
 
 T = TypeVar("T")
 
@@ -20,6 +21,8 @@ def decode(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw, at: str 
     try:
         return decoder.decode(data)
     except DECODE_FAULTS as fault:
+        if (mended := mended_bytes(bytes(data))) != bytes(data):
+            return decode(decoder, mended, at)
         raise explain(fault, at) from None
 
 

@@ -80,6 +80,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     sampling: Sampling = Sampling()
     stream: bool = False
     cache_salt: str | None = None  # A secret of the tenant.
+    tenant_mark: str | None = None  # What its prompts start with, on a server with keys.
     only_counts: bool = False  # The reply is then a `Finish` with the prompt's tokens.
 
 
@@ -131,4 +132,10 @@ class AnsweredBy(Struct):
     model: str
 
 
-Delta = Text | Call | Finish | Tokens | Rethought | AnsweredBy
+class SampledWith(Struct):
+    """Opens a reply from a model that does not take all of the turn's settings."""
+
+    sampling: Sampling
+
+
+Delta = Text | Call | Finish | Tokens | Rethought | AnsweredBy | SampledWith

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from callwright.auth.seal import Seal
-from callwright.config.rights import Grant
+from callwright.config.rights import KEYLESS, Grant
 from callwright.loop import compaction
 from callwright.loop.context import Context
 from callwright.loop.respond import check, count_input_tokens, respond
@@ -105,6 +105,7 @@ class Runs:
             transcript,
             writer,
             progress,
+            has_key=grant is not KEYLESS,
         )
         check(context)
         record = None

@@ -1,27 +1,31 @@
 """Several models as one: the next is asked when one fails before it has begun to answer."""
 
 import logging
-import time
 from contextlib import aclosing
 
+from cachetools import TTLCache
 from msgspec.structs import replace
 
-from callwright.errors import Overloaded, UpstreamError
+from callwright.errors import Overloaded, Unreachable, UpstreamError
 from callwright.protocol.model import AnsweredBy, Turn
 from callwright.upstreams.interface import Budget, Deltas, Route
 
 log = logging.getLogger(__name__)
 
 _REST_SECONDS = 15  # For so long after a failure, a route is tried last.
+_RESTS_KEPT = 4096
+_EVERYBODY = ""
 
 
 class Fallbacks:
     def __init__(self, routes: list[Route]) -> None:
         self._routes = routes
-        self._rests_until: dict[Route, float] = {}
+        self._resting: TTLCache[tuple[Route, str | None], bool] = TTLCache(
+            _RESTS_KEPT, _REST_SECONDS
+        )
 
     async def generate(self, turn: Turn, budget: Budget) -> Deltas:
-        routes, allowed = self._in_order(), budget.left
+        routes, allowed = self._in_order(turn.cache_salt), budget.left
         for route in routes:
             has_begun = False
             deltas = route.upstream.generate(replace(turn, model=route.model), budget)
@@ -33,12 +37,16 @@ class Fallbacks:
                         yield batch
                 return
             except (UpstreamError, Overloaded) as error:
-                self._rests_until[route] = time.monotonic() + _REST_SECONDS
+                # A request may provoke a fault, so only its own tenant is steered by it.
+                tenant = _EVERYBODY if isinstance(error, Unreachable) else turn.cache_salt
+                self._resting[route, tenant] = True
                 if has_begun or route is routes[-1]:
                     raise
                 log.warning("%s failed with %d. Trying its fallback.", route.model, error.status)
                 budget.refund(allowed - budget.left)
 
-    def _in_order(self) -> list[Route]:
-        now = time.monotonic()
-        return sorted(self._routes, key=lambda route: self._rests_until.get(route, 0) > now)
+    def _in_order(self, tenant: str | None) -> list[Route]:
+        def is_resting(route: Route) -> bool:
+            return (route, tenant) in self._resting or (route, _EVERYBODY) in self._resting
+
+        return sorted(self._routes, key=is_resting)

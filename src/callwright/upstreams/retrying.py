@@ -1,14 +1,17 @@
 """Asks again after a request that failed: later, or differently.
 
 It asks until the model has begun to answer. From then on, a fault is final.
+
+A request can provoke a refusal, so what one teaches is never shared between tenants.
 """
 
 import asyncio
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -40,24 +43,31 @@ class Setback(Exception):
 
 
 class Profiles(Protocol):
-    async def of(self, model: str) -> Profile: ...
+    async def of(self, model: str, learner: Hashable) -> Profile: ...
 
-    def learn(self, model: str, settings: dict[str, Any]) -> None: ...
+    def learn(self, model: str, learner: Hashable, settings: dict[str, Any]) -> None: ...
+
+    def doubt(self, model: str) -> None: ...
 
 
 class Retrying:
     def __init__(self, profiles: Profiles, upstream_for: Callable[[Profile], Upstream]) -> None:
         self._profiles = profiles
         self._upstream_for = upstream_for
+        # What got a turn's last request through, by model, so that a re-ask is not refused again.
+        self._for_turn: WeakKeyDictionary[Budget, dict[str, dict[str, Any]]] = WeakKeyDictionary()
 
     async def generate(self, turn: Turn, budget: Budget) -> Deltas:
-        profile = await self._profiles.of(turn.model)
+        model, learner = turn.model, _learner(turn)
+        profile = await self._profiles.of(model, learner)
+        tried = self._for_turn.get(budget, {}).get(model, {}) if self._for_turn else {}
         backoff = iter(_BACKOFF_SECONDS)
-        learned: dict[str, Any] = {}
+        lessons: dict[str, Lesson] = {}  # Of several for one refusal, only the last has helped.
         while True:
             has_begun = False
+            upstream = self._upstream_for(replace(profile, **tried) if tried else profile)
             try:
-                async with aclosing(self._upstream_for(profile).generate(turn, budget)) as deltas:
+                async with aclosing(upstream.generate(turn, budget)) as deltas:
                     async for batch in deltas:
                         has_begun = has_begun or bool(batch)
                         yield batch
@@ -66,16 +76,25 @@ class Retrying:
                 if has_begun or not budget.left:
                     raise setback.error from None
                 if lesson := setback.lesson:
-                    profile = replace(profile, **lesson.settings)
-                    learned |= lesson.settings if lesson.lasting else {}
+                    tried = tried | lesson.settings
+                    lessons[setback.error.message] = lesson
                 elif not (
                     setback.is_transient and await _wait(next(backoff, None), setback.retry_after)
                 ):
                     raise setback.error from None
                 elif setback.may_have_restarted:
-                    profile = await self._profiles.of(turn.model)
-        if learned:  # Only now is it shown that they were the cause.
-            self._profiles.learn(turn.model, learned)
+                    self._profiles.doubt(model)
+                    profile = await self._profiles.of(model, learner)
+        for lesson in lessons.values():  # Only now is it shown that they were the cause.
+            self._for_turn.setdefault(budget, {})[model] = tried
+            if lesson.lasting:
+                self._profiles.learn(model, learner, lesson.settings)
+
+
+def _learner(turn: Turn) -> Hashable:
+    """The tenant, and the effort: a server takes other fields from a model that reasons."""
+    effort = turn.sampling.reasoning_effort
+    return (turn.cache_salt, hash(effort)) if effort else turn.cache_salt
 
 
 async def _wait(backoff: float | None, demanded: float | None) -> bool:

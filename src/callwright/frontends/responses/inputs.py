@@ -14,6 +14,7 @@ from callwright.protocol.items import (
     FunctionCallOutput,
     InputFile,
     InputImage,
+    InputText,
     Item,
     ItemReference,
     Message,
@@ -71,7 +72,10 @@ def _check(item: Item | ItemReference, at: str, *, may_trigger: bool) -> None:
 def _check_parts(parts: list[Part], at: str, *, role: str) -> None:
     for index, part in enumerate(parts):
         if isinstance(part, InputImage | InputFile) and (problem := _problem(part, role)):
-            raise InvalidRequest(problem, param=f"{at}[{index}]", code="invalid_value")
+            if role != "tool":
+                raise InvalidRequest(problem, param=f"{at}[{index}]", code="invalid_value")
+            # The tool has run, and its result will come again with every later request.
+            parts[index] = InputText(f"[A part of this result was left out. {problem}]")
 
 
 def _problem(part: InputImage | InputFile, role: str) -> str | None:

@@ -4,7 +4,17 @@ from contextlib import aclosing
 from typing import NamedTuple, Protocol, TypeVar
 
 from callwright.loop.context import Context
-from callwright.protocol.model import AnsweredBy, Call, Channel, Finish, Rethought, Text, Turn
+from callwright.loop.turn.building import echo_sampling
+from callwright.protocol.model import (
+    AnsweredBy,
+    Call,
+    Channel,
+    Finish,
+    Rethought,
+    SampledWith,
+    Text,
+    Turn,
+)
 from callwright.upstreams.interface import Budget
 
 T = TypeVar("T", covariant=True)
@@ -57,6 +67,8 @@ async def _listen(context: Context, turn: Turn, budget: Budget, judge: Judge[obj
                     judge.overhear(delta)
                 elif isinstance(delta, AnsweredBy):
                     context.writer.response.model = delta.model
+                elif isinstance(delta, SampledWith) and judge.is_for_client:
+                    echo_sampling(context.writer.response, delta.sampling)
             # The last events go out in one write with the terminal one.
             if finish is None and judge.is_for_client:
                 await context.watcher.flush()

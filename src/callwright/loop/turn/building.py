@@ -8,8 +8,10 @@ from callwright.loop.transcript.history import history_for_model, without_earlie
 from callwright.protocol.encoding import encode
 from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Sampling, Turn
 from callwright.protocol.request import JsonFormat, JsonSchemaFormat
+from callwright.protocol.response import Response
 from callwright.tools.offer import Offer
 
+_MARK_DIGITS = 10
 _NO_WEB_SEARCH = "You cannot search the web."
 _VERBOSITY = {"low": "Keep your answers brief.", "high": "Answer thoroughly and in detail."}
 
@@ -33,6 +35,7 @@ def plain_turn(context: Context, history: list[HistoryItem]) -> Turn:
         instructions=context.request.instructions,
         history=history,
         cache_salt=context.seal.cache_salt,
+        tenant_mark=context.seal.sign("prompt mark")[:_MARK_DIGITS] if context.has_key else None,
     )
 
 
@@ -68,6 +71,15 @@ def _format(context: Context) -> JsonFormat | None:
     if isinstance(wanted, JsonSchemaFormat) and context.text_schema:
         return replace(wanted, schema=context.text_schema.source)
     return wanted
+
+
+def echo_sampling(response: Response, used: Sampling) -> None:
+    """A response must not echo a setting that its model never got."""
+    response.reasoning = replace(response.reasoning, effort=used.reasoning_effort)
+    response.temperature = 1 if used.temperature is None else used.temperature
+    response.top_p = 1 if used.top_p is None else used.top_p
+    response.presence_penalty = used.presence_penalty or 0
+    response.frequency_penalty = used.frequency_penalty or 0
 
 
 def _instructions(context: Context, *, can_search: bool) -> str:

@@ -1,5 +1,6 @@
 """Builds the body of a Chat Completions request from a turn and a profile."""
 
+from math import inf
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from callwright.protocol.request import JsonFormat, JsonSchemaFormat
 from callwright.schema.dialects import as_parameters, in_dialect
 from callwright.upstreams import special_tokens
 from callwright.upstreams.chat.messages import render_messages
+from callwright.upstreams.chat.tenant_marks import mark_prompt
 
 Body = dict[str, Any]
 
@@ -22,11 +24,12 @@ def build_body(turn: Turn, profile: Profile) -> Body:
         "top_p": sampling.top_p,
         "presence_penalty": sampling.presence_penalty or None,
         "frequency_penalty": sampling.frequency_penalty or None,
-        "reasoning_effort": sampling.reasoning_effort if profile.reasoning_effort_field else None,
+        "reasoning_effort": sampling.reasoning_effort,
     }
     body = profile.defaults | {name: value for name, value in fields.items() if value is not None}
-    if sampling.max_tokens is not None and profile.token_limit_field != "none":
-        body[profile.token_limit_field] = sampling.max_tokens
+    limit = sampling.max_tokens
+    if limit and limit < (profile.refused_limit or inf) and profile.token_limit_field != "none":
+        body[profile.token_limit_field] = limit
     body["model"] = turn.model
     body["messages"] = render_messages(turn.instructions, turn.history + turn.corrections, profile)
     body["stream"] = turn.stream
@@ -42,6 +45,8 @@ def build_body(turn: Turn, profile: Profile) -> Body:
     # Most servers would hold a call to the format too, so that the model could never make one.
     if turn.format and (profile.format_beside_tools or not turn.functions):
         body |= _format_fields(turn.format, profile)
+    if turn.tenant_mark:
+        mark_prompt(body, turn.tenant_mark, profile)
     return body
 
 

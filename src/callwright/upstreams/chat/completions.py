@@ -16,6 +16,7 @@ from callwright.upstreams.chat.body import Body, build_body, encode_body
 from callwright.upstreams.chat.counting import count_prompt
 from callwright.upstreams.chat.endpoint import NETWORK_FAULTS, Endpoint
 from callwright.upstreams.chat.faults import ServerFault, fault_in
+from callwright.upstreams.chat.lessons import lesson_of
 from callwright.upstreams.chat.pacing import Metronome, is_trickle
 from callwright.upstreams.chat.reply import EventStream, ReplyReader
 from callwright.upstreams.interface import Budget, Deltas, whole_reply
@@ -23,6 +24,7 @@ from callwright.upstreams.recovery import calls_written_in
 from callwright.upstreams.retrying import Setback
 
 _LINGER_SECONDS = 0.5  # For the end of the body after `[DONE]`, which frees the connection.
+_LIMITS_TO_COUNT = (1, 64)  # A reasoning model may refuse the first, and report nothing.
 _NOT_STREAMS = ("application/json", "text/html")
 
 
@@ -42,10 +44,14 @@ class Completions:
 
     async def _measure(self, turn: Turn, budget: Budget) -> Deltas:
         count = await self.count_prompt(turn)
-        if count is None:
-            one_token = replace(turn.sampling, max_tokens=1)
-            shortest = replace(turn, sampling=one_token, only_counts=False)
-            count = (await whole_reply(self, shortest, budget))[1].usage.input_tokens
+        for limit in _LIMITS_TO_COUNT if count is None else ():
+            short = replace(turn.sampling, max_tokens=limit)
+            _, finish = await whole_reply(
+                self, replace(turn, sampling=short, only_counts=False), budget
+            )
+            count = finish.usage.input_tokens
+            if count or finish.reason != "length":
+                break
         if not count:
             raise UpstreamError("The upstream does not report how many tokens a prompt has.")
         yield [Finish("length", Usage(input_tokens=count))]
@@ -58,6 +64,7 @@ class Completions:
         reader = ReplyReader({one.name for one in turn.functions}, turn.sampling.top_logprobs)
         # llama.cpp hangs up after a stream without saying so, and the next request would be lost.
         keep_alive = profile.keeps_alive_after_stream or not turn.stream
+        hides_lost_calls = profile.drops_bad_calls and bool(turn.functions)
         deltas: list[Delta] = []
         try:
             if profile.dry_run != "none":
@@ -80,9 +87,9 @@ class Completions:
                                 self.metronome.rest(answer)
                     for payload in events.feed(b"\n"):
                         reader.read(payload, deltas)
-            deltas += reader.finish()
+            deltas += reader.finish(hides_lost_calls=hides_lost_calls)
         except (ServerFault, UpstreamError, *NETWORK_FAULTS) as fault:
-            if not (isinstance(fault, ServerFault) and (attempt := _refused_attempt(fault, turn))):
+            if not (attempt := _refused_attempt(fault, turn, hides_lost_calls)):
                 if deltas:
                     yield deltas
                 raise self._setback(fault, sent) from None
@@ -97,8 +104,12 @@ class Completions:
         if isinstance(fault, UpstreamError):
             return Setback(fault)
         if isinstance(fault, ServerFault):
-            error, lesson = fault.for_client(self.endpoint.key), fault.lesson(sent, self.profile)
-            return Setback(error, lesson, fault.is_transient, fault.retry_after)
+            error, lesson = (
+                fault.for_client(self.endpoint.key),
+                lesson_of(fault, sent, self.profile),
+            )
+            is_loading = fault.status == 503
+            return Setback(error, lesson, fault.is_transient, fault.retry_after, is_loading)
         if isinstance(fault, aiohttp.ClientConnectorError):
             self.on_unreachable()
         was_silent = isinstance(fault, TimeoutError)
@@ -123,10 +134,14 @@ async def _more_of(answer: aiohttp.ClientResponse, reader: ReplyReader) -> bytes
         raise
 
 
-def _refused_attempt(fault: ServerFault, turn: Turn) -> list[Delta]:
+def _refused_attempt(fault: Exception, turn: Turn, hides_lost_calls: bool) -> list[Delta]:
     """What the model wrote and its server refused, so that it is judged like any other try."""
+    if not isinstance(fault, ServerFault):
+        return []
+    if fault.is_cut_off:
+        return [Finish("length", Usage())]
     written = fault.failed_generation
-    if fault.is_about_a_call:
+    if fault.is_about_a_call or (hides_lost_calls and fault.may_be_a_parsers):
         calls = [call for call in calls_written_in(written) if call.name]
         return [*calls, Finish("stop", Usage(), lost_call=True)]
     if written and turn.format:

@@ -2,10 +2,13 @@
 
 import asyncio
 import re
+from collections.abc import Hashable
 from typing import Any
+from weakref import WeakValueDictionary
 
 import msgspec
 from cachetools import LRUCache, TTLCache
+from msgspec.structs import asdict, replace
 
 from callwright.config.profiles import HOSTS, OWNERS, PROFILES, TEMPLATE_RULES, Profile
 from callwright.config.settings import UpstreamConfig
@@ -16,6 +19,9 @@ Settings = dict[str, Any]
 
 _MODELS_KEPT = 256
 _FRESH_SECONDS = 300  # A server can be restarted with another model between two requests.
+_UNSURE_SECONDS = 30  # For so long, a server that was too busy to say is not asked again.
+_LESSONS_KEPT = 4096
+_LESSON_SECONDS = 3600
 
 
 class DetectedProfiles:
@@ -25,29 +31,39 @@ class DetectedProfiles:
         self._endpoint = endpoint
         self._config = config
         self._known: TTLCache[str, Profile] = TTLCache(_MODELS_KEPT, _FRESH_SECONDS)
-        self._learned: LRUCache[str, Settings] = LRUCache(_MODELS_KEPT)
-        self._detecting = asyncio.Lock()
+        self._guessed: TTLCache[str, Profile] = TTLCache(_MODELS_KEPT, _UNSURE_SECONDS)
+        self._last_known: LRUCache[str, Profile] = LRUCache(_MODELS_KEPT)
+        self._learned: TTLCache[Hashable, Settings] = TTLCache(_LESSONS_KEPT, _LESSON_SECONDS)
+        self._detecting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def of(self, model: str) -> Profile:
-        if profile := self._known.get(model):
-            return profile
-        async with self._detecting:
-            if profile := self._known.get(model):
-                return profile
-            kind, settings, certain = await self._detect(model)
-            settings |= self._learned.get(model, {}) | self._config.overrides
-            profile = msgspec.convert(msgspec.structs.asdict(PROFILES[kind]) | settings, Profile)
-            if certain:
-                self._known[model] = profile
-            return profile
+    async def of(self, model: str, learner: Hashable = None) -> Profile:
+        profile = self._known.get(model) or await self._detected(model)
+        learned = self._learned.get((model, learner))
+        return replace(profile, **learned) if learned else profile
 
-    def learn(self, model: str, settings: Settings) -> None:
-        self._learned[model] = self._learned.get(model, {}) | settings
-        self._known.pop(model, None)
+    def learn(self, model: str, learner: Hashable, settings: Settings) -> None:
+        free = {name: settings[name] for name in settings.keys() - self._config.overrides.keys()}
+        self._learned[model, learner] = self._learned.get((model, learner), {}) | free
+
+    def doubt(self, model: str) -> None:
+        self._guessed.pop(model, None)
 
     def forget(self) -> None:
-        self._known.clear()
-        self._learned.clear()
+        for kept in (self._known, self._guessed, self._last_known, self._learned):
+            kept.clear()
+
+    async def _detected(self, model: str) -> Profile:
+        async with self._detecting.setdefault(model, asyncio.Lock()):
+            if profile := self._known.get(model) or self._guessed.get(model):
+                return profile
+            kind, settings, certain = await self._detect(model)
+            settings = asdict(PROFILES[kind]) | settings | self._config.overrides
+            profile = msgspec.convert(settings, Profile)
+            if certain:
+                self._known[model] = self._last_known[model] = profile
+            else:
+                self._guessed[model] = profile = self._last_known.get(model, profile)
+            return profile
 
     async def _detect(self, model: str) -> tuple[str, Settings, bool]:
         """The kind of server, what it says of this model, and whether it was up to say so."""
@@ -55,13 +71,17 @@ class DetectedProfiles:
         for pattern, kind in HOSTS.items():
             if re.fullmatch(pattern, endpoint.base.host or ""):
                 return chosen or kind, {}, True
+        props_url = endpoint.url("props", at_root=True).update_query(model=model)
         listing, props, version = await asyncio.gather(
             endpoint.metadata(endpoint.url("models")),
-            endpoint.metadata(endpoint.url("props", at_root=True).update_query(model=model)),
+            endpoint.metadata(props_url.update_query(autoload="false")),
             endpoint.metadata(endpoint.url("api/version", at_root=True)),
         )
         owners = [str(entry.get("owned_by")) for entry in listed_models(listing)]
         kind = next((OWNERS[owner] for owner in owners if owner in OWNERS), "generic")
+        if kind == "llamacpp" and not props and _is_yet_to_load(model, listing):
+            # Only a loaded model shows its template, and the request must wait for that anyway.
+            props = await endpoint.metadata(props_url, is_slow=True)
         settings: Settings = {}
         for pattern, rules in TEMPLATE_RULES.items():
             if re.search(pattern, model):
@@ -74,13 +94,22 @@ class DetectedProfiles:
             shown = await endpoint.metadata(
                 endpoint.url("api/show", at_root=True), msgspec.json.encode({"model": model})
             )
-            settings |= _from_ollama(shown or {})
+            return chosen or kind, settings | _from_ollama(shown or {}), shown is not None
         return chosen or kind, settings, listing is not None and props is not None
 
 
 def listed_models(listing: dict[str, Any] | None) -> list[dict[str, Any]]:
     entries = (listing or {}).get("data")
     return [one for one in entries if isinstance(one, dict)] if isinstance(entries, list) else []
+
+
+def _is_yet_to_load(model: str, listing: dict[str, Any] | None) -> bool:
+    """In its router mode, llama.cpp lists models that it would load on demand."""
+    return any(
+        isinstance(status := entry.get("status"), dict) and status.get("value") != "loaded"
+        for entry in listed_models(listing)
+        if model in (entry.get("id"), *(entry.get("aliases") or ()))
+    )
 
 
 def _from_llamacpp(props: dict[str, Any]) -> Settings:
@@ -97,6 +126,7 @@ def _from_llamacpp(props: dict[str, Any]) -> Settings:
 def _from_ollama(shown: dict[str, Any]) -> Settings:
     # A cloud model refuses a prompt that is too long, and a dry run on it would be billed.
     settings: Settings = {"dry_run": "none"} if shown.get("remote_host") else {}
+    settings["own_system"] = str(shown.get("system") or "")
     template = str(shown.get("template"))
     if ".Tools" in template and ".ToolCalls" not in template:
         settings["past_calls"] = spelling_in(template)

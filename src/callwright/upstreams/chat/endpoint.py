@@ -6,7 +6,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from callwright.errors import UpstreamError
+from callwright.errors import Unreachable, UpstreamError
 from callwright.protocol.decoding import DECODE_FAULTS
 
 _CONNECT_SECONDS = 10
@@ -49,12 +49,15 @@ class Endpoint:
             allow_redirects=False,
         )
 
-    async def metadata(self, url: URL, body: bytes | None = None) -> dict[str, Any] | None:
+    async def metadata(
+        self, url: URL, body: bytes | None = None, *, is_slow: bool = False
+    ) -> dict[str, Any] | None:
         """A JSON object that the server has there. None if it cannot tell just now."""
         method = "GET" if body is None else "POST"
+        timeout = self._session.timeout if is_slow else _METADATA_TIMEOUT
         try:
             async with self._session.request(
-                method, url, data=body, timeout=_METADATA_TIMEOUT, allow_redirects=False
+                method, url, data=body, timeout=timeout, allow_redirects=False
             ) as answer:
                 if answer.status in (429, 502, 503, 504):
                     return None
@@ -69,7 +72,7 @@ class Endpoint:
         where = f"The upstream at {self.base.origin()}"
         if isinstance(fault, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             cause = getattr(fault, "strerror", None) or "no connection"
-            return UpstreamError(f"{where} cannot be reached ({cause}). Is it running?")
+            return Unreachable(f"{where} cannot be reached ({cause}). Is it running?")
         if isinstance(fault, TimeoutError):
             return UpstreamError(f"{where} was silent for {self._idle_seconds:g} s.", status=504)
         return UpstreamError(f"{where} broke off before the model had finished.")

@@ -1,18 +1,17 @@
-"""What an upstream's refusal means: try again, ask differently, or tell the client."""
+"""What an upstream's error means, and what the client is told of it."""
 
 import re
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from time import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import aiohttp
 import msgspec
 
-from callwright.config.profiles import Profile
 from callwright.errors import ApiError, InvalidRequest, UpstreamError, excerpt
 from callwright.protocol.decoding import DECODE_FAULTS
-from callwright.upstreams.retrying import Lesson
+from callwright.protocol.surrogates import mended_bytes
 
 _TRANSIENT = (408, 409, 429, 500, 502, 503, 504, 529)
 _OVERFLOW = re.compile(
@@ -20,82 +19,23 @@ _OVERFLOW = re.compile(
     "|greater than the context length|exceeds the maximum number of tokens|prompt is too long"
     "|reduce the length of the messages|too large for model with|input is too long"
     "|exceeds the (available )?context (size|length|window)|longer than the (model's )?context"
-    "|maximum model length|context size has been exceeded",
+    "|maximum model length|context size has been exceeded"
+    r"|context (the )?overflow|n_keep\b.{0,20}>= n_ctx|exceeds? context limit|exceeds max length",
     re.IGNORECASE,
 )
 _UNREADABLE_CALL = re.compile(
     "tool_use_failed|error parsing tool call|failed to parse (input at pos|tool call)"
-    "|malformed.function.call|does not match the expected .* format",
+    "|malformed.function.call|does not match the expected .* format|xml syntax error"
+    "|failed to parse xml|unexpected tokens remaining in message header",
     re.IGNORECASE,
 )
-# Worded like an overflow, but the input fits: what is left of the context is the tighter limit.
-_LIMIT_TOO_LARGE = re.compile(r"max_(completion_)?tokens'? is too large")
-
-
-class Adaptation(NamedTuple):
-    """If we sent `field` and the refusal matches `complaint`, ask again with these settings."""
-
-    field: str
-    complaint: str
-    settings: dict[str, Any]
-    lasting: bool = True  # False where the cause lies in one request, not in the server.
-    kind: type = object  # What the field must have held.
-
-
-_BAD_SCHEMA = r"grammar|schema|pattern|regex|\$ref|unknown name|template|\.parameters\b"
-_LOOSE = {"tool_schemas": "loose", "format_schemas": "loose", "strict": "never"}
-_ADAPTATIONS = (
-    Adaptation("logprobs", "log.?prob", {"logprobs_field": False}, lasting=False),
-    Adaptation(
-        "tools",
-        r"(not support|n't support) (tool|function)(s| use| call)|enable-auto-tool-choice"
-        r"|requires --jinja|support tool use|(tools?|function)( use| calling)? (is|are) not "
-        r"(supported|enabled)",
-        {"native_tools": False},
-    ),
-    Adaptation(
-        "max_tokens", "max_completion_tokens", {"token_limit_field": "max_completion_tokens"}
-    ),
-    Adaptation(
-        "max_completion_tokens", "max_completion_tokens", {"token_limit_field": "max_tokens"}
-    ),
-    Adaptation("stream_options", "stream_options|include_usage", {"stream_usage_field": False}),
-    Adaptation("parallel_tool_calls", "parallel.tool.calls", {"parallel_field": False}),
-    Adaptation("tool_choice", "tool.choice", {"named_choice": False}, kind=dict),
-    Adaptation("tool_choice", "tool.choice", {"required_choice": False}),
-    Adaptation(
-        "reasoning_effort",
-        "reasoning.effort|support thinking|think value",
-        {"reasoning_effort_field": False},
-        lasting=False,
-    ),
-    Adaptation(
-        "messages",
-        r"(?=.*reasoning)(?=.*(unsupported|not permitted|unknown|extra))",
-        {"reasoning_field": "none"},
-    ),
-    Adaptation(
-        "messages",
-        "reasoning_content.* (missing|must)|(missing|must).*reasoning_content",
-        {"reasoning_required": True, "reasoning_field": "reasoning_content"},
-    ),
-    Adaptation(
-        "messages",
-        "system role (is )?not supported|developer instruction is not enabled|not support 'system'",
-        {"system_role": False},
-    ),
-    Adaptation(
-        "messages",
-        "roles must alternate|no user query|(first message|start with).* user",
-        {"user_first": True},
-    ),
-    Adaptation("messages", "tool.call.id.*length of 9", {"call_ids": "nine_characters"}),
-    Adaptation("messages", "role 'user' after role 'tool'", {"user_after_tool": False}),
-    Adaptation("tools", _BAD_SCHEMA, _LOOSE, lasting=False),
-    Adaptation("response_format", _BAD_SCHEMA, _LOOSE, lasting=False),
-    Adaptation(
-        "response_format", "response.format|json", {"response_format": "none"}, lasting=False
-    ),
+_CUT_OFF = re.compile("output limit was reached|max_\\w*tokens.*below minimum value")
+# Ollama passes on the bare error of whichever parser its model has.
+_PARSERS_ERROR = re.compile(
+    r"\bpars(e|ing)\b|invalid (\w+ ){0,2}(format|character|argument|entry)|tool call|function name"
+    r"|end of JSON|cannot unmarshal|tool .* not (found|declared)|argument .*(missing|name)"
+    "|empty argument|arg_key|unterminated|malformed",
+    re.IGNORECASE,
 )
 
 
@@ -105,49 +45,48 @@ class ServerFault(Exception):
     def __init__(
         self, status: int | None, body: Any, headers: Mapping[str, str] | None = None
     ) -> None:
-        error = body[0] if isinstance(body, list) and body else body
-        if isinstance(error, dict) and error.get("error"):
-            error = error["error"]
-        self.details: dict[str, Any] = error if isinstance(error, dict) else {}
-        said = self.details.get("message") or self.details.get("detail") or error
-        self.message = said if isinstance(said, str) else msgspec.json.encode(said).decode()
+        self.details, self.message = _error_in(body)
+        metadata = self.details.get("metadata")
+        if raw := isinstance(metadata, dict) and metadata.get("raw"):
+            # OpenRouter's own message is only "Provider returned error".
+            details, self.message = _error_in(parsed(raw.encode()) if isinstance(raw, str) else raw)
+            self.details = details | self.details
+        else:
+            details = self.details
         code = self.details.get("code")
         self.status = status or (code if isinstance(code, int) else 500)
         self.retry_after = _retry_after(headers or {})
         # Only the start is searched: further on, some servers quote the whole request.
-        self._gist = f"{self.details.get('type')} {code} {self.message[:500]}"
+        self.gist = f"{details.get('type')} {details.get('code')} {self.message[:500]}"
 
     @property
     def is_overflow(self) -> bool:
-        return self.status != 429 and bool(_OVERFLOW.search(self._gist))
+        return self.status != 429 and bool(_OVERFLOW.search(self.gist))
 
     @property
     def is_transient(self) -> bool:
-        out_of_credit = "insufficient_quota" in self._gist
+        out_of_credit = "insufficient_quota" in self.gist
         return self.status in _TRANSIENT and not self.is_overflow and not out_of_credit
 
     @property
     def is_about_a_call(self) -> bool:
         """Whether the model is at fault: the server parses calls itself, and could not."""
-        return bool(_UNREADABLE_CALL.search(self._gist))
+        return bool(_UNREADABLE_CALL.search(self.gist))
+
+    @property
+    def may_be_a_parsers(self) -> bool:
+        return self.status == 500 and bool(_PARSERS_ERROR.search(self.gist))
+
+    @property
+    def is_cut_off(self) -> bool:
+        """OpenAI's reasoning models answer a very small limit with an error."""
+        return bool(_CUT_OFF.search(self.gist))
 
     @property
     def failed_generation(self) -> str:
         """What the model wrote, from a server that checks it and refuses what is bad."""
         written = self.details.get("failed_generation")
         return written if isinstance(written, str) else ""
-
-    def lesson(self, sent: Mapping[str, Any], profile: Profile) -> Lesson | None:
-        if profile.token_limit_field in sent and _LIMIT_TOO_LARGE.search(self._gist):
-            return Lesson({"token_limit_field": "none"}, lasting=False)
-        if self.status not in (400, 403, 404, 422, 500, 501) or self.is_overflow:
-            return None
-        for rule in _ADAPTATIONS:
-            is_new = any(getattr(profile, name) != value for name, value in rule.settings.items())
-            was_sent = rule.field in sent and isinstance(sent[rule.field], rule.kind)
-            if is_new and was_sent and re.search(rule.complaint, self._gist, re.I):
-                return Lesson(rule.settings, rule.lasting)
-        return None
 
     def for_client(self, secret: str | None) -> ApiError:
         said = excerpt(self.message.replace(secret, "***") if secret else self.message, 600)
@@ -170,12 +109,25 @@ class ServerFault(Exception):
 
 
 async def fault_in(answer: aiohttp.ClientResponse) -> ServerFault:
-    data = await answer.read()
+    return ServerFault(answer.status, parsed(await answer.read()) or answer.reason, answer.headers)
+
+
+def parsed(data: bytes) -> Any:
+    """An error's JSON, or else its text."""
+    text = mended_bytes(data).decode(errors="replace").strip()
     try:
-        body = msgspec.json.decode(data)
+        return msgspec.json.decode(text)
     except DECODE_FAULTS:
-        body = data.decode(errors="replace").strip() or answer.reason
-    return ServerFault(answer.status, body, answer.headers)
+        return text
+
+
+def _error_in(body: Any) -> tuple[dict[str, Any], str]:
+    error = body[0] if isinstance(body, list) and body else body
+    if isinstance(error, dict) and error.get("error"):
+        error = error["error"]
+    details = error if isinstance(error, dict) else {}
+    said = details.get("message") or details.get("detail") or error
+    return details, said if isinstance(said, str) else msgspec.json.encode(said).decode()
 
 
 def context_overflow(evidence: str) -> InvalidRequest:

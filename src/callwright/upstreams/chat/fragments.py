@@ -13,6 +13,7 @@ from msgspec import Raw, Struct
 
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.model import Call
+from callwright.protocol.surrogates import mended
 
 _ANY_JSON = msgspec.json.Decoder(Raw)
 
@@ -97,7 +98,7 @@ class CallAssembler:
             draft.pieces.append(piece)
 
     def calls(self) -> list[Call]:
-        return [Call(one.name, one.text()) for one in self._drafts if one.is_a_call()]
+        return [Call(one.name, mended(one.text())) for one in self._drafts if one.is_a_call()]
 
     def _draft_continued_by(self, fragment: Fragment, name: str, piece: str) -> _Draft | None:
         draft = self._by_id.get((fragment.index, fragment.id or ""))

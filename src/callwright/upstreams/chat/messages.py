@@ -13,7 +13,6 @@ from typing import Any
 import msgspec
 
 from callwright.config.profiles import Profile
-from callwright.errors import InvalidRequest
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.items import (
     Content,
@@ -25,6 +24,7 @@ from callwright.protocol.items import (
     text_of,
 )
 from callwright.protocol.model import HistoryItem, Signature, Thought
+from callwright.protocol.surrogates import mended
 
 ChatMessage = dict[str, Any]
 
@@ -57,13 +57,17 @@ def render_messages(
             renderer.add_note(entry.content)
         else:
             system.append(text_of(entry.content))
+    if not profile.blank_messages:
+        for message in renderer.messages:
+            if not ("tool_calls" in message or str(message["content"]).strip()):
+                message["content"] = "(empty)"
     return _opened("\n\n".join(system), renderer.messages, profile)
 
 
 def _opened(system: str, messages: list[ChatMessage], profile: Profile) -> list[ChatMessage]:
     starts_with_user = bool(messages) and messages[0]["role"] == "user"
     if system and not profile.system_role:
-        content = _joined(system, messages.pop(0)["content"]) if starts_with_user else system
+        content = joined(system, messages.pop(0)["content"]) if starts_with_user else system
         return [{"role": "user", "content": content}, *messages]
     if profile.user_first and not starts_with_user:
         messages.insert(0, {"role": "user", "content": "Begin."})
@@ -106,7 +110,7 @@ class _Renderer:
         rendered = self._content(content)
         last_role = self.messages[-1]["role"] if self.messages else None
         if last_role == "user":
-            self.messages[-1]["content"] = _joined(self.messages[-1]["content"], rendered)
+            self.messages[-1]["content"] = joined(self.messages[-1]["content"], rendered)
             return
         if last_role == "tool" and not self._profile.user_after_tool:
             self.messages.append({"role": "assistant", "content": "I have the results."})
@@ -123,8 +127,9 @@ class _Renderer:
         text = "\n\n".join(reply.texts)
         message: ChatMessage = {"role": "assistant", "content": text}
         self.messages.append(message)
-        if reply.signature:
-            message |= reply.signature.message
+        signature = reply.signature if self._profile.signatures else None
+        if signature:
+            message |= signature.message
         is_required = self._profile.reasoning_required and reply.calls
         thought = "".join(reply.thoughts) or (" " if is_required else "")
         if thought and self._profile.reasoning_field != "none":
@@ -132,7 +137,7 @@ class _Renderer:
         if not reply.calls:
             return
         message["tool_calls"] = calls = [self._call(call) for call in reply.calls]
-        calls[0] |= (reply.signature and reply.signature.call) or self._profile.unsigned_call
+        calls[0] |= (signature and signature.call) or self._profile.unsigned_call
         images: list[InputImage] = []
         for call, rendered in zip(reply.calls, calls, strict=True):
             result = reply.results[call.call_id]
@@ -146,12 +151,7 @@ class _Renderer:
             self.add_user([*images])
 
     def _call(self, call: FunctionCall) -> ChatMessage:
-        arguments = call.arguments
-        try:
-            _AN_OBJECT.decode(arguments)
-        except DECODE_FAULTS:  # Servers parse past arguments, and refuse the request if they fail.
-            arguments = "{}"
-        function = {"name": call.name, "arguments": arguments}
+        function = {"name": call.name, "arguments": _parsable(call.arguments)}
         return {"id": self._id(call), "type": "function", "function": function}
 
     def _id(self, call: FunctionCall) -> str:
@@ -166,8 +166,6 @@ class _Renderer:
     def _content(self, content: Content) -> str | list[ChatMessage]:
         if isinstance(content, str) or not images_of(content):
             return text_of(content)
-        if not self._profile.images:
-            raise InvalidRequest("This model cannot read images.", param="input")
         return [
             {"type": "image_url", "image_url": _image(part)}
             if isinstance(part, InputImage)
@@ -176,12 +174,22 @@ class _Renderer:
         ]
 
 
+def _parsable(arguments: str) -> str:
+    """Servers parse past arguments, and refuse the request if they fail."""
+    try:
+        _AN_OBJECT.decode(arguments)
+    except DECODE_FAULTS:
+        whole = mended(arguments)
+        return "{}" if whole == arguments else _parsable(whole)
+    return arguments
+
+
 def _image(image: InputImage) -> ChatMessage:
     detail = {"detail": image.detail} if image.detail in ("low", "high") else {}
     return {"url": image.image_url} | detail
 
 
-def _joined(first: str | list[ChatMessage], second: str | list[ChatMessage]) -> Any:
+def joined(first: str | list[ChatMessage], second: str | list[ChatMessage]) -> Any:
     if isinstance(first, str) and isinstance(second, str):
         return f"{first}\n\n{second}"
     return [

@@ -10,23 +10,11 @@ from msgspec import Raw, Struct
 from callwright.errors import UpstreamError, excerpt
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.model import Delta, Finish, Signature, Text, Tokens
-from callwright.protocol.response import InputTokensDetails, OutputTokensDetails, Usage
-from callwright.upstreams.chat.faults import ServerFault
+from callwright.protocol.surrogates import mended_bytes
+from callwright.upstreams.chat.faults import ServerFault, parsed
 from callwright.upstreams.chat.fragments import CallAssembler, Fragment, FunctionFragment
 from callwright.upstreams.chat.logprobs import read_logprobs
-
-
-class _TokenDetails(Struct):
-    cached_tokens: int | None = None
-    reasoning_tokens: int | None = None
-
-
-class _Usage(Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    prompt_tokens_details: _TokenDetails | None = None
-    completion_tokens_details: _TokenDetails | None = None
-    prompt_cache_hit_tokens: int | None = None
+from callwright.upstreams.chat.usage import read_usage
 
 
 class _Part(Struct):
@@ -53,13 +41,13 @@ class _Choice(Struct):
 
 
 class _Vendor(Struct):
-    usage: _Usage | None = None
+    usage: Any = None
     error: Any = None
 
 
 class _Chunk(Struct):
     choices: list[_Choice] | None = None
-    usage: _Usage | None = None
+    usage: Any = None
     x_groq: _Vendor | None = None
     error: Any = None
     object: str | None = None
@@ -70,7 +58,7 @@ _CUT_OFF = ("length", "model_length", "max_tokens")
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _DATA = (b"data:", b"\xef\xbb\xbfdata:")  # The first line may follow a byte order mark.
 _NO_CHUNK = (b"[DONE]", b"", b"null")
-_FIRST_HALF = re.compile(rb'(?<!\\)(?:\\\\)*+(\\u[dD][89abAB]\w\w)"')
+_FIRST_HALF = re.compile(rb'(?<!\\)(?:\\\\)*+(\\u[dD][89abAB][0-9a-fA-F]{2})"')
 _BEFORE_SECOND_HALF = re.compile(rb'(?<=")(?=\\u[dD][c-fC-F])')
 
 
@@ -97,12 +85,12 @@ class ReplyReader:
         self._top_logprobs = top_logprobs
         self._calls = CallAssembler(known_names)
         self._reason: str | None = None
-        self._usage: _Usage | None = None
+        self._usage: Any = None
         self._reasoning_details: list[dict[str, Any]] = []
         self._call_signature: dict[str, Any] = {}
         self.has_said = self.is_over = False
         self._unfinished = b""
-        self._half_character = b""
+        self._held = b""  # A chunk that ends in half a character, until the next has come.
 
     @property
     def is_finished(self) -> bool:
@@ -110,6 +98,8 @@ class ReplyReader:
 
     def read(self, payload: bytes, deltas: list[Delta]) -> None:
         """Reads one chunk, or a whole reply, and appends the text that it brings."""
+        if self._held:
+            payload = self._after_held(payload, deltas)
         try:
             chunk = _CHUNK.decode(self._unfinished + payload if self._unfinished else payload)
         except DECODE_FAULTS:
@@ -120,7 +110,7 @@ class ReplyReader:
         if error := chunk.error or (vendor and vendor.error):
             raise ServerFault(None, error)
         if chunk.object == "error":
-            raise ServerFault(None, msgspec.json.decode(payload))
+            raise ServerFault(None, parsed(payload))
         self._usage = chunk.usage or (vendor and vendor.usage) or self._usage
         for choice in chunk.choices or ():  # Some gateways put text and calls in a choice each.
             if choice.error or choice.finish_reason in _BROKEN_OFF:
@@ -137,10 +127,15 @@ class ReplyReader:
             if choice.finish_reason and self._reason not in _CUT_OFF:
                 self._reason = choice.finish_reason.lower()
 
-    def finish(self) -> list[Delta]:
+    def finish(self, *, hides_lost_calls: bool = False) -> list[Delta]:
+        deltas: list[Delta] = []
+        if self._held:
+            self._after_held(b"", deltas)
         if self._reason is None:
+            if hides_lost_calls:  # Calls before the lost one must not go out alone.
+                return [*deltas, Finish("stop", read_usage(self._usage), lost_call=True)]
             raise ServerFault(None, "it broke off before the model had finished")
-        finish = Finish("stop", _usage(self._usage or _Usage()))
+        finish = Finish("stop", read_usage(self._usage))
         if self._reason in _CUT_OFF:
             finish.reason = "length"
         elif self._reason == "content_filter":
@@ -153,7 +148,17 @@ class ReplyReader:
             finish.signature = Signature(
                 {"reasoning_details": details} if details else {}, self._call_signature
             )
-        return [*calls, finish]
+        return [*deltas, *calls, finish]
+
+    def _after_held(self, payload: bytes, deltas: list[Delta]) -> bytes:
+        """Reads the held chunk. Its half of a character moves to this one, if the other is here."""
+        held, self._held = self._held, b""
+        first, second = _FIRST_HALF.search(held), _BEFORE_SECOND_HALF.search(payload)
+        if first and second:
+            held = held[: first.start(1)] + held[first.end(1) :]
+            payload = payload[: second.start()] + first[1] + payload[second.start() :]
+        self.read(mended_bytes(held), deltas)
+        return payload
 
     def _pieced_together(self, payload: bytes) -> _Chunk:
         """Reads on where an event spans lines, or a UTF-16 pair spans events."""
@@ -161,12 +166,12 @@ class ReplyReader:
             self.is_over |= b"DONE" in payload
             return _Chunk()
         payload, self._unfinished = self._unfinished + payload, b""
-        payload = _BEFORE_SECOND_HALF.sub(lambda _: self._half_character, payload)
-        if half := _FIRST_HALF.search(payload):
-            self._half_character = half[1]
-            payload = payload[: half.start(1)] + payload[half.end(1) :]
+        if _FIRST_HALF.search(payload):
+            self._held = payload
+            return _Chunk()
+        payload = mended_bytes(payload)
         try:
-            return _CHUNK.decode(payload)
+            return _CHUNK.decode(payload.decode(errors="replace"))
         except DECODE_FAULTS as fault:
             if "truncated" in str(fault):
                 self._unfinished = payload
@@ -202,16 +207,3 @@ def _part(part: _Part) -> Text:
     if part.thinking:
         return Text("reasoning_text", part.thinking)
     return Text("output_text", part.text or "")
-
-
-def _usage(usage: _Usage) -> Usage:
-    read, written = usage.prompt_tokens or 0, usage.completion_tokens or 0
-    cached = usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens
-    thought = usage.completion_tokens_details and usage.completion_tokens_details.reasoning_tokens
-    return Usage(
-        read,
-        InputTokensDetails(cached or usage.prompt_cache_hit_tokens or 0),
-        written,
-        OutputTokensDetails(thought or 0),
-        read + written,
-    )

@@ -7,7 +7,9 @@ from callwright.protocol.model import Turn
 from callwright.upstreams.chat.completions import Completions
 from callwright.upstreams.chat.detection import DetectedProfiles, listed_models
 from callwright.upstreams.chat.endpoint import Endpoint
+from callwright.upstreams.chat.many_tools import ManyTools
 from callwright.upstreams.chat.pacing import Metronome
+from callwright.upstreams.chat.tailoring import Tailored
 from callwright.upstreams.forcing import Forcing
 from callwright.upstreams.interface import Budget, Deltas, Upstream
 from callwright.upstreams.prompted.stages import Prompted
@@ -40,6 +42,9 @@ class ChatUpstream:
     def _upstream_for(self, profile: Profile) -> Upstream:
         completions = Completions(self.endpoint, profile, self._metronome, self.profiles.forget)
         native = Recovering(completions, profile, self._habits)
-        if profile.native_tools:
-            return Forcing(native, profile, completions.count_prompt)
-        return Prompted(native)
+        if not profile.native_tools:
+            return Tailored(Prompted(native), profile)
+        forcing: Upstream = Forcing(native, profile, completions.count_prompt)
+        if profile.most_tools:
+            forcing = ManyTools(forcing, profile.most_tools)
+        return Tailored(forcing, profile)

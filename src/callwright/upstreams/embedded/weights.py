@@ -1,6 +1,7 @@
 """Finds a model's GGUF file: on disk, in a Hugging Face repository, or by converting one."""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from callwright.config.folders import cache_folder
 from callwright.errors import SetupError
 
 _REPOSITORY = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?::(?P<quantisation>[\w.-]+))?")
-_PREFERRED_QUANTISATIONS = ("Q4_K_M", "Q8_0", "")
+_SHARD = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf$)")
+_NO_WEIGHTS = re.compile("mmproj|imatrix")
+_PREFERRED_QUANTISATIONS = ("Q4_K_M", "Q8_0", "Q5_K_M", "Q6_K", "Q4_K_S", "Q4_0", "BF16", "F16")
 
 
 def locate(model: str) -> Path:
@@ -37,30 +40,44 @@ def locate(model: str) -> Path:
             except Exception as fault:  # The hub's client raises those of its own HTTP library.
                 cause = str(fault).strip().partition("\n")[0]
                 raise SetupError(f"Cannot get {model} from Hugging Face: {cause}") from fault
-    return target
+    # llama.cpp is given the first file of a split model, and finds the others by their names.
+    return min(target.iterdir()) if target.is_dir() else target
 
 
 def _fetch(repository: str, quantisation: str | None, target: Path) -> None:
     print(f"Fetching {repository}. This happens once.", file=sys.stderr)
     files = hub.list_repo_files(repository)
     partial = target.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
     partial.unlink(missing_ok=True)
-    if ready := [name for name in files if name.endswith(".gguf") and "mmproj" not in name]:
-        name = _pick(repository, ready, quantisation)
-        downloads = target.with_suffix(".download")
-        Path(hub.hf_hub_download(repository, name, local_dir=downloads)).replace(partial)
+    if ready := [one for one in files if one.endswith(".gguf") and not _NO_WEIGHTS.search(one)]:
+        downloads, names = target.with_suffix(".download"), _pick(repository, ready, quantisation)
+        paths = [Path(hub.hf_hub_download(repository, one, local_dir=downloads)) for one in names]
+        if len(paths) > 1:
+            partial.mkdir()
+        for path in paths:
+            path.replace(partial / path.name if len(paths) > 1 else partial)
     else:
         _convert(repository, quantisation, partial)
     partial.replace(target)
 
 
-def _pick(repository: str, files: list[str], quantisation: str | None) -> str:
-    whole = [name for name in files if not re.search(r"-\d+-of-\d+\.gguf$", name)]
+def _pick(repository: str, files: list[str], quantisation: str | None) -> list[str]:
+    """The file, or all the files, of one quantisation."""
+    models: dict[tuple[str, int], list[str]] = {}
+    for name in files:
+        shard = _SHARD.search(name)
+        models.setdefault((_SHARD.sub("", name), int(shard[1]) if shard else 1), []).append(name)
+    whole = {name: parts for (name, count), parts in models.items() if len(parts) == count}
     for wanted in (quantisation,) if quantisation else _PREFERRED_QUANTISATIONS:
-        for name in whole:
-            if wanted.lower() in name.lower():
-                return name
-    raise SetupError(f"{repository} has no such single GGUF file. It has: {', '.join(files)}")
+        exactly = re.compile(rf"(?<![a-z0-9]){re.escape(wanted)}(?!\w)", re.IGNORECASE)
+        if fitting := [name for name in whole if exactly.search(name)]:
+            return whole[min(fitting, key=len)]  # `Q4_K_M` before `UD-Q4_K_M`.
+    if len(whole) == 1 and not quantisation:
+        return whole.popitem()[1]
+    raise SetupError(
+        f"Name one of its quantisations, as in {repository}:NAME. It has: {', '.join(whole)}"
+    )
 
 
 def _convert(repository: str, quantisation: str | None, target: Path) -> None:

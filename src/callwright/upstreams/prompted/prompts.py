@@ -223,6 +223,7 @@ def _stage(
         sampling=turn.sampling,
         stream=turn.stream,
         cache_salt=turn.cache_salt,
+        tenant_mark=turn.tenant_mark,
         only_counts=turn.only_counts,
     )
 

@@ -1,12 +1,12 @@
-"""Turns half a surrogate pair in a server's JSON into U+FFFD, before the SDK refuses the answer.
+"""Turns half a surrogate pair in JSON into U+FFFD, where a decoder would refuse it all.
 
-JavaScript writes one whenever a server cuts a text in the middle of an emoji.
+JavaScript writes one whenever it cuts a text in the middle of an emoji.
 """
 
 import codecs
 import re
 
-# The SDK's stdio transport lets us at the bytes only through the name of an encoding.
+# The MCP SDK's stdio transport lets us at the bytes only through the name of an encoding.
 ENCODING = "callwright_mended_json"
 
 # Only an odd number of backslashes starts an escape.
@@ -39,6 +39,10 @@ class MendingDecoder(codecs.IncrementalDecoder):
 
 def mended(json: str) -> str:
     return _ESCAPE.sub(_mend, json)
+
+
+def mended_bytes(json: bytes) -> bytes:
+    return mended(json.decode("latin-1")).encode("latin-1")
 
 
 def _mend(escape: re.Match[str]) -> str:
