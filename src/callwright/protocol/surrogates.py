@@ -9,13 +9,12 @@ import re
 # The MCP SDK's stdio transport lets us at the bytes only through the name of an encoding.
 ENCODING = "callwright_mended_json"
 
-# Only an odd number of backslashes starts an escape.
-_ESCAPE = re.compile(
-    r"""\\(?<!\\\\) (?P<escaped>(?:\\\\)*+) (?: ud[89ab]\w\w\\ud[c-f]\w\w
-    | (?P<cut> (?:ud[89ab]\w\w\\?)? (?:u\w{0,3})? \Z)
-    | (?P<half> ud[89a-f]\w\w))""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_FIRST, _SECOND = r"\\u[dD][89abAB]\w\w", r"\\u[dD][c-fC-F]\w\w"
+_HALF = re.compile(rf"{_FIRST}(?!{_SECOND})|{_SECOND}(?<!{_FIRST}{_SECOND})")
+_UNFINISHED = re.compile(rf"(?:{_FIRST})?(?:\\(?:u\w{{0,3}})?)?\Z")
+_LONGEST_UNFINISHED = 11
+# An escaped backslash starts no escape. It is hidden as a character that no decoded text has.
+_BACKSLASH, _HIDDEN = "\\\\", "\udc00"
 
 
 class MendingDecoder(codecs.IncrementalDecoder):
@@ -27,26 +26,18 @@ class MendingDecoder(codecs.IncrementalDecoder):
         self._held = ""
 
     def decode(self, input: bytes, final: bool = False) -> str:  # type: ignore[override]
-        text, self._held = self._held + self._utf8.decode(input, final), ""
-        return _ESCAPE.sub(_mend if final else self._mend_or_hold, text)
-
-    def _mend_or_hold(self, escape: re.Match[str]) -> str:
-        if escape["cut"] is None:
-            return _mend(escape)
-        self._held = "\\" + escape["cut"]
-        return escape["escaped"]
+        text = (self._held + self._utf8.decode(input, final)).replace(_BACKSLASH, _HIDDEN)
+        tail = None if final else _UNFINISHED.search(text, max(0, len(text) - _LONGEST_UNFINISHED))
+        self._held = tail[0] if tail else ""
+        return mended(text.removesuffix(self._held))
 
 
 def mended(json: str) -> str:
-    return _ESCAPE.sub(_mend, json)
+    return _HALF.sub(r"\\ufffd", json.replace(_BACKSLASH, _HIDDEN)).replace(_HIDDEN, _BACKSLASH)
 
 
 def mended_bytes(json: bytes) -> bytes:
     return mended(json.decode("latin-1")).encode("latin-1")
-
-
-def _mend(escape: re.Match[str]) -> str:
-    return escape["escaped"] + r"\ufffd" if escape["half"] else escape[0]
 
 
 _UTF8 = codecs.lookup("utf-8")
