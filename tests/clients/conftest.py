@@ -21,17 +21,11 @@ class Task:
         self.model = model
         self.orders = []
 
-    def script(self, answer=answer, *, with_mistakes=True):
-        """Mistakes are for clients that do not opt out of validation with `strict: false`."""
+    def script(self, answer=answer):
         stock = [call("stock", sku="tea"), call("stock", sku="rice")]
         self.model.replies([reasoning("Check both."), "Checking.", *stock])
         thought = reasoning("Tea is low.")
-        if with_mistakes:
-            self.model.replies(
-                [thought, call("order", sku="tea")], call("order", sku="tea", units="8")
-            )
-        else:
-            self.model.replies([thought, call("order", sku="tea", units=8)])
+        self.model.replies([thought, call("order", sku="tea")], call("order", sku="tea", units="8"))
         # During the pause, the stream is kept alive in the middle of a message.
         self.model.replies(whole_stream(delta(content=answer[:5]), 0.2, delta(content=answer[5:])))
 

@@ -10,7 +10,7 @@ from callwright.testing import call
 
 @pytest.mark.parametrize("state", [{}, {"store": False}, {"use_previous_response_id": True}])
 def test_a_task(task, stream, state):
-    task.script(with_mistakes=False)
+    task.script()
     model = ChatOpenAI(model="scripted", use_responses_api=True, streaming=stream, **state)
     agent = create_agent(model, tools=[task.stock, task.order])
 

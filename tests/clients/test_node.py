@@ -20,7 +20,7 @@ def test_the_openai_package(node, task, transport):
 
 @pytest.mark.parametrize("options", [{}, {"store": False}, {"strict": True}], ids=str)
 def test_the_ai_sdk(node, task, stream, options):
-    task.script(with_mistakes="strict" in options)
+    task.script()
 
     task.check(**node("with_ai_sdk.js", prompt=task.prompt, stream=stream, **options))
 

@@ -219,3 +219,11 @@ def test_an_mcp_tool_is_found_without_its_prefix(plain, model, shop, written):
     plain.ask(tools=[trusted(shop.url)])
 
     assert json.dumps(shop.calls) == '[["ship", {"order": 7}]]'
+
+
+@pytest.mark.parametrize("written", ["Ship", "tools.ship", "mcp__shop__Ship"])
+def test_a_name_is_mended_in_a_call_written_as_text(client, model, shop, written):
+    model.replies(f'<tool_call>{{"name":"{written}","arguments":{{"order":7}}}}</tool_call>', "Ok.")
+
+    assert client.ask(tools=[trusted(shop.url)]).text == "Ok."
+    assert shop.calls == [("ship", {"order": 7})]
