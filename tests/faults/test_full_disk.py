@@ -47,13 +47,12 @@ def test_nothing_succeeds_unstored_and_nothing_runs_twice(upstream, shop, tmp_pa
         assert status_of(client.ask) == 503
         assert status_of(Client(client.sdk, stream=True).ask) in (503, "failed")
         assert status_of(lambda: client.ask(**approved, tools=tools)) in (503, "failed")
-        assert not shop.calls  # An approval that cannot be marked as used is not used.
-        # A 5xx would make the SDK send this again, and so ship twice.
-        assert status_of(lambda: client.ask(tools=[trusted(shop.url)])) == "failed"
+        assert status_of(lambda: client.ask(tools=[trusted(shop.url)])) in (503, "failed")
+        assert not shop.calls  # A call whose intent cannot be stored does not go out.
         assert status_of(lambda: client.ask(store=False)) == "completed"
 
         filler.unlink()
 
         assert [client.ask(**approved, tools=tools).text for _ in range(2)] == ["Done."] * 2
-        assert len(shop.calls) == 2  # The trusted call, and the approved one once.
+        assert len(shop.calls) == 1
         assert all(client.sdk.responses.retrieve(one).status == "completed" for one in kept)

@@ -228,10 +228,6 @@ def edited(items, kind, **changes):
         (lambda items: edited(items, "program", fingerprint="é"), "fingerprint"),
         (lambda items: edited(items, "function_call", arguments='{"id":9}'), "do not match"),
         (lambda items: edited(items, "function_call", name="save_note"), "do not match"),
-        (
-            lambda items: [item for item in items if item.get("type") != "program"],
-            "does not precede",
-        ),
         (lambda items: items[:-1], "No tool output"),
         (lambda items: items[:2] + items[3:4] + items[5:], "do not match"),
     ],

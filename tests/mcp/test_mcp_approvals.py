@@ -77,8 +77,7 @@ def test_an_approval_sent_to_two_replicas_at_once_runs_once(start, shop, tmp_pat
         made = list(pool.map(approve, replicas * 3))
 
     assert shop.calls == SHIPPED
-    assert sorted(one.status for one in made) == ["completed"] + ["failed"] * 5
-    assert all("used before" in one.error.message for one in made if one.error)
+    assert [one.output for one in made] == ["shipped"] * 6
 
 
 def test_deleting_the_response_does_not_renew_an_approval(plain, shop, asked):

@@ -284,10 +284,11 @@ def test_the_audit_trail_has_each_call_and_no_content(audited, shop):
         (first.id, "find", "direct", "requested", "awaiting_approval"),
         (first.id, "ship", caller, "requested", "awaiting_approval"),
         (second.id, "find", "direct", "denied", "not_run"),
+        (second.id, "ship", caller, "approved", "started"),
         (second.id, "ship", caller, "approved", "error"),
         (second.id, "set_lamp", "direct", "not_required", "sent_to_client"),
     ]
-    assert records()[3]["duration_ms"] > 0
+    assert records()[4]["duration_ms"] > 0
     assert records()[3]["tenant"] == "default"
     assert not any(word in repr(records()) for word in ("private", "no stock", "'den'", find.id))
 
@@ -300,7 +301,9 @@ def test_the_operator_may_ask_for_content_except_of_unstored_responses(audited, 
         client.ask(tools=[trusted(shop.url)], store=store)
 
     assert [(one.get("arguments"), one.get("result")) for one in records()] == [
+        ('{"order": 7}', None),
         ('{"order": 7}', "shipped"),
+        (None, None),
         (None, None),
     ]
 

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import hmac
+import json
 from typing import TypeVar
 
 import msgspec
@@ -18,8 +19,19 @@ class Seal:
     """Authenticated encryption. SIV needs no nonce, so a key never wears out."""
 
     def __init__(self, key: bytes, tenant: str) -> None:
-        self._cipher = AESSIV(hmac.digest(key, tenant.encode(), "sha512"))
+        self._key = hmac.digest(key, tenant.encode(), "sha512")
+        self._cipher = AESSIV(self._key)
         self.cache_salt = self.sign("prompt cache")
+
+    def under(self, purpose: str, *secret: str) -> "Seal":
+        """A seal that the store's key does not give by itself: it also takes these texts."""
+        return Seal(self._key, json.dumps([purpose, *secret]))
+
+    def encrypt(self, plain: bytes) -> bytes:
+        return self._cipher.encrypt(plain, None)
+
+    def decrypt(self, sealed: bytes) -> bytes:
+        return self._cipher.decrypt(sealed, None)
 
     def sign(self, purpose: str, *bound: str) -> str:
         """A short mark that only this store can make, and only for these texts."""

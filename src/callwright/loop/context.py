@@ -1,5 +1,6 @@
 """What the parts of the loop share while they write one response."""
 
+import asyncio
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -7,8 +8,9 @@ from callwright.auth.seal import Seal
 from callwright.loop.services import Services
 from callwright.loop.transcript.pending import Transcript
 from callwright.mcp.servers import Server
-from callwright.protocol.items import ListedTool
+from callwright.protocol.items import Item, ListedTool, McpCall
 from callwright.protocol.request import Request
+from callwright.protocol.response import Response, Usage
 from callwright.protocol.writer import EventWriter
 from callwright.schema.validate import Schema
 from callwright.telemetry.timeline import CallRecord, Timeline
@@ -30,6 +32,27 @@ class Watcher(Protocol):
         """A tool is about to run."""
 
 
+class Ledger(Protocol):
+    """Keeps what a response with MCP servers has done, for a retry and for its conversation."""
+
+    @property
+    def lease(self) -> str:
+        """Held for as long as a call of this try may be running."""
+
+    @property
+    def secret(self) -> tuple[str, ...]:
+        """What only the tries at this response know."""
+
+    async def plan(self, response: Response, usage: Usage, items: list[Item]) -> None:
+        """Commits the output so far, and the round that comes next."""
+
+    async def settle(self) -> None:
+        """That round is in the output now."""
+
+    def outlast(self, task: asyncio.Task[None], call: McpCall) -> None:
+        """The response ends, and this call runs on."""
+
+
 @dataclass(slots=True)
 class Context:
     services: Services
@@ -44,6 +67,7 @@ class Context:
     writer: EventWriter
     watcher: Watcher
     has_key: bool
+    ledger: Ledger | None = None
     timeline: Timeline = field(default_factory=Timeline)
     listings: dict[str, list[ListedTool]] = field(default_factory=dict)
     _catalog: Catalog | None = None
@@ -61,5 +85,11 @@ class Context:
         return self._catalog
 
     def record(self, call: CallRecord, **content: object) -> None:
+        if call.program and not self.writer.response.store:  # Its id opens what is kept of it.
+            alias = f"program_{self.seal.sign('alias', call.program)[:24]}"
+            call.call_id, call.program = call.call_id.replace(call.program, alias), alias
         self.timeline.calls.append(call)
+        self.audit(call, **content)
+
+    def audit(self, call: CallRecord, **content: object) -> None:
         self.services.audit.write(self.tenant, self.writer.response, call, **content)

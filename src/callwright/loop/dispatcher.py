@@ -1,6 +1,7 @@
 """Sends valid calls where they go: to the client, for approval, to an MCP server or the search.
 
-It makes no difference whether the model made them or a program did.
+It makes no difference whether the model made them or a program did. A round of calls is first
+planned, as items, and then carried out. So a retry can carry out what an earlier try had planned.
 """
 
 import asyncio
@@ -13,11 +14,16 @@ from callwright.errors import InvalidRequest
 from callwright.loop import approvals, programs
 from callwright.loop.context import Context
 from callwright.loop.mcp_calls import RunningCall
-from callwright.protocol.ids import TURN_GOES_ON, inner_call_id_in, split_inner_call_id
+from callwright.loop.transcript.functions import as_call
+from callwright.protocol.ids import TURN_GOES_ON, inner_call_id_in, program_id_in
 from callwright.protocol.items import (
+    CustomToolCall,
+    Item,
     McpApprovalRequest,
     McpCall,
+    McpRequest,
     ProgramCaller,
+    ToolCall,
     ToolSearchCall,
     ToolSearchOutput,
 )
@@ -33,6 +39,7 @@ class Dispatcher:
         self._context = context
         self._hosted_calls = 0
         self._slots = asyncio.Semaphore(context.services.config.mcp.concurrent_calls)
+        self._granted = sorted(map(str, context.transcript.open_approvals))
 
     def may_host(self, count: int) -> bool:
         allowed = self._context.request.max_tool_calls
@@ -42,80 +49,115 @@ class Dispatcher:
         return self.may_host(sum(call.tool.is_hosted for call in calls))
 
     async def dispatch(self, calls: dict[str, ValidCall], caller: ProgramCaller | None) -> None:
-        """MCP calls run side by side, and every item is written in the order of the calls."""
-        unwritten = {call_id: call for call_id, call in calls.items() if self._count(call.tool)}
-        running: dict[str, RunningCall] = {}
-        for call_id, (tool, payload) in unwritten.items():
-            if tool.runner == "mcp" and not self._needs_approval(tool):
-                item = McpCall(**_mcp_fields(tool, payload, caller))
-                running[call_id] = self._start(item, _record(tool, call_id, "not_run"))
-        try:
-            for call_id, call in list(unwritten.items()):
-                id_suffix = TURN_GOES_ON if len(unwritten) > 1 else ""
-                if call_id in running:
-                    await running[call_id].write(id_suffix)
-                elif call.tool.runner == "search":
-                    await self._search(call_id, call, id_suffix)
-                else:
-                    self._write(call_id, call, caller)
-                del unwritten[call_id]
-        finally:
-            for call_id, call in unwritten.items():
-                if call_id in running:
-                    running[call_id].abandon()
-                elif caller:  # A program can go on only from a whole round.
-                    self._write(call_id, call, caller)
+        within = {call_id: call for call_id, call in calls.items() if self._count(call.tool)}
+        planned: list[Item] = []
+        for number, (call_id, call) in enumerate(within.items(), 1):
+            goes_on = TURN_GOES_ON if number < len(within) else ""
+            if call.tool.runner == "search":
+                planned += await self._search(call_id, call, len(planned), goes_on)
+            else:
+                planned.append(self._item_for(call_id, call, caller, len(planned), goes_on))
+        await self._carry_out(planned)
 
     async def follow_decisions(self) -> None:
         """Runs the calls that the user has approved."""
         context = self._context
-        granted = [approval.request for approval in context.transcript.open_approvals.values()]
-        tools = [self._tool_of(request) for request in granted]
+        planned: list[Item] = []
+        for approval in context.transcript.open_approvals.values():
+            request, program_id = approval.request, program_id_in(_call_id(approval.request))
+            caller = ProgramCaller(program_id) if program_id else None
+            fields = _mcp_fields(self._tool_of(request), request.arguments, caller)
+            item_id = context.writer.next_id(
+                McpCall, f"_{_call_id(request)}" if caller else "", len(planned)
+            )
+            planned.append(McpCall(**fields, approval_request_id=request.id, id=item_id))
         for request in context.transcript.new_denials:
-            record = CallRecord(request.name, _call_id(request), "not_run", request.server_label)
-            context.record(_placed(record, "denied"), arguments=request.arguments)
-        running = []
+            was_approved = await context.services.store.approvals.is_used(request.id or "")
+            record = _mcp_record(request, "unknown" if was_approved else "not_run", "denied")
+            context.record(record, arguments=request.arguments)
+        self._hosted_calls += len(planned)
+        await self._carry_out(planned)
+
+    async def take_over(self, planned: list[Item]) -> None:
+        """Goes on after the output of an earlier try, with the round that it had planned."""
+        done = self._context.writer.response.output
+        hosted = [one for one in done + planned if isinstance(one, McpRequest | ToolSearchCall)]
+        self._hosted_calls += sum(getattr(one, "execution", None) != "client" for one in hosted)
+        await self._carry_out(planned, is_new=False)
+
+    async def _carry_out(self, planned: list[Item], *, is_new: bool = True) -> None:
+        """MCP calls run side by side, and every item is written in the order of the calls."""
+        context = self._context
+        calls = [item for item in planned if isinstance(item, McpCall)]
+        ledger = context.ledger if calls else None
+        running = {call.id: self._prepare(call, is_new and not self._granted) for call in calls}
+        written = 0
         try:
-            for request, tool in zip(granted, tools, strict=True):
-                fields = _mcp_fields(tool, request.arguments, _caller_of(_call_id(request)))
-                record = _record(tool, _call_id(request), "not_run", "approved")
-                running.append(
-                    self._start(McpCall(**fields, approval_request_id=request.id), record)
-                )
-            self._hosted_calls += len(running)
-            for one in running:
-                await one.write()
+            if ledger:
+                await ledger.plan(context.writer.response, context.writer.usage, planned)
+            for call in running.values():
+                call.start(self._slots)
+            for item in planned:
+                if item.id in running:
+                    await running[item.id].write()
+                else:
+                    self._write(item)
+                written += 1
         finally:
-            for one in running:
-                one.abandon()
+            for item in filter(must_be_kept, planned[written:]):
+                if item.id in running:
+                    running[item.id].abandon()
+                else:
+                    self._write(item)
+        if ledger:
+            await ledger.settle()
 
-    def _write(self, call_id: str, call: ValidCall, caller: ProgramCaller | None) -> None:
+    def _item_for(
+        self, call_id: str, call: ValidCall, caller: ProgramCaller | None, ahead: int, goes_on: str
+    ) -> Item:
         context, (tool, payload) = self._context, call
-        if tool.runner == "client":
-            context.writer.add(tool.call(call_id, payload, caller))
-            record = _record(tool, call_id, "sent_to_client")
-        elif tool.runner == "mcp":
-            request = McpApprovalRequest(**_mcp_fields(tool, payload, caller))
-            stem = context.writer.next_id(McpApprovalRequest, f"_{call_id}" if caller else "")
-            request.id = approvals.signed(context, request, stem)
-            context.writer.add(request)
-            record = _record(tool, _call_id(request), "awaiting_approval", "requested")
-        else:
-            context.writer.add(programs.new(context, payload))
-            return
-        context.record(record, arguments=payload)
+        next_id, place = context.writer.next_id, f"_{call_id}" if caller else ""
+        if tool.runner != "mcp":
+            is_call = tool.runner == "client"
+            item = (
+                tool.call(call_id, payload, caller) if is_call else programs.new(context, payload)
+            )
+            item.id = next_id(type(item), "", ahead)
+            return item
+        fields = _mcp_fields(tool, payload, caller)
+        if not self._needs_approval(tool):
+            return McpCall(**fields, id=next_id(McpCall, place or goes_on, ahead))
+        request = McpApprovalRequest(**fields)
+        request.id = approvals.signed(context, request, next_id(McpApprovalRequest, place, ahead))
+        return request
 
-    async def _search(self, call_id: str, call: ValidCall, id_suffix: str) -> None:
-        context, writer = self._context, self._context.writer
+    def _write(self, item: Item) -> None:
+        context = self._context
+        context.writer.add(item)
+        if isinstance(item, McpApprovalRequest):
+            record = _mcp_record(item, "awaiting_approval", "requested")
+            context.record(record, arguments=item.arguments)
+        elif _is_for_client(item) and (call := as_call(item)):
+            name = qualified(None if call.namespace == BUILT_IN else call.namespace, call.name)
+            record = CallRecord(name, call.call_id, "sent_to_client")
+            record.program = program_id_in(call.call_id)
+            sent = item.input if isinstance(item, CustomToolCall) else call.arguments
+            context.record(record, arguments=sent)
+
+    async def _search(self, call_id: str, call: ValidCall, ahead: int, goes_on: str) -> list[Item]:
+        context, next_id = self._context, self._context.writer.next_id
         inventory, limit = context.catalog.inventory, context.services.config.limits.search_results
-        arguments, record = msgspec.json.decode(call.payload), _record(call.tool, call_id, "ok")
+        arguments = msgspec.json.decode(call.payload)
+        record = CallRecord(call.tool.own_name, call_id, "ok")
         # The first search of a catalog builds its index.
         found = await asyncio.to_thread(lambda: inventory.index.search(arguments["query"], limit))
-        item_id = writer.next_id(ToolSearchCall, id_suffix)
-        writer.add(ToolSearchCall(arguments, execution="server", id=item_id))
-        writer.add(ToolSearchOutput(definitions_of(found), execution="server"))
         record.end()
         context.record(record, arguments=call.payload)
+        ids = next_id(ToolSearchCall, goes_on, ahead), next_id(ToolSearchOutput, "", ahead + 1)
+        return [
+            ToolSearchCall(arguments, execution="server", id=ids[0]),
+            ToolSearchOutput(definitions_of(found), execution="server", id=ids[1]),
+        ]
 
     def _count(self, tool: Tool) -> bool:
         """Whether a call is within `max_tool_calls`. As at OpenAI, one beyond it is ignored."""
@@ -130,8 +172,16 @@ class Dispatcher:
         server = self._context.servers[tool.server_label]
         return server.needs_approval(tool.own_name, is_read_only=tool.is_read_only)
 
-    def _start(self, item: McpCall, record: CallRecord) -> RunningCall:
-        return RunningCall(self._context, item, record, self._slots)
+    def _prepare(self, item: McpCall, is_new: bool) -> RunningCall:
+        context, approval = self._context, item.approval_request_id
+        assert context.ledger
+        record = _mcp_record(item, "started", "approved" if approval else "not_required")
+        record.item = item.id
+        # An approval is used once. So is all that a program does next, whatever else was sent.
+        scope = self._granted or context.ledger.secret
+        call = record.call_id, item.server_label, item.name, item.arguments
+        secret = (approval,) if approval else (*scope, *call)
+        return RunningCall(context, item, record, secret, is_new=is_new)
 
     def _tool_of(self, request: McpApprovalRequest) -> Tool:
         tool = self._context.catalog.find(None, mcp_name(request.server_label, request.name))
@@ -141,30 +191,29 @@ class Dispatcher:
         return tool
 
 
+def must_be_kept(item: Item) -> bool:
+    """Of a round that is cut off: what may have run. A program needs the whole of its round."""
+    has_caller = isinstance(item, ToolCall | McpRequest) and item.caller is not None
+    return has_caller or isinstance(item, McpCall)
+
+
+def _is_for_client(item: Item) -> bool:
+    return isinstance(item, ToolCall) or (isinstance(item, ToolSearchCall) and bool(item.call_id))
+
+
 def _mcp_fields(tool: Tool, arguments: str, caller: ProgramCaller | None) -> dict[str, Any]:
     named = {"server_label": tool.server_label, "name": tool.own_name}
     return named | {"arguments": arguments, "caller": caller}
 
 
-def _call_id(request: McpApprovalRequest) -> str:
+def _call_id(item: McpRequest) -> str:
     """Without the signature, which would let a reader of the audit trail approve the call."""
-    stem = (request.id or "").rpartition("-")[0]
+    approval = item.approval_request_id if isinstance(item, McpCall) else None
+    stem = (approval or item.id or "").partition("-")[0]
     return inner_call_id_in(stem) or stem
 
 
-def _caller_of(call_id: str) -> ProgramCaller | None:
-    place = split_inner_call_id(call_id) if inner_call_id_in(call_id) else None
-    return ProgramCaller(place[0]) if place else None
-
-
-def _record(
-    tool: Tool, call_id: str, outcome: CallOutcome, approval: Approval = "not_required"
-) -> CallRecord:
-    name = qualified(None if tool.namespace == BUILT_IN else tool.namespace, tool.own_name)
-    return _placed(CallRecord(name, call_id, outcome, tool.server_label), approval)
-
-
-def _placed(record: CallRecord, approval: Approval) -> CallRecord:
-    caller = _caller_of(record.call_id)
-    record.program, record.approval = caller.caller_id if caller else None, approval
-    return record
+def _mcp_record(item: McpRequest, outcome: CallOutcome, approval: Approval) -> CallRecord:
+    call_id = _call_id(item)
+    name, server = item.name, item.server_label
+    return CallRecord(name, call_id, outcome, server, program_id_in(call_id), approval)

@@ -5,15 +5,18 @@ what one pass writes is what the next finds pending, and resuming is the ordinar
 ends when the model has answered, or when only the client can go on.
 """
 
+from collections.abc import Sequence
+
 from callwright.errors import InvalidModelOutput
 from callwright.loop import approvals, listings, programs
 from callwright.loop.context import Context
 from callwright.loop.dispatcher import Dispatcher
+from callwright.loop.resuming import rewrite
 from callwright.loop.transcript.pending import OpenProgram
 from callwright.loop.turn.building import history_of, requested_turn, tokens_left
 from callwright.loop.turn.fitting import Turns
 from callwright.protocol.ids import inner_call_id, new_call_id
-from callwright.protocol.items import McpListTools, ProgramCaller, ProgramOutput
+from callwright.protocol.items import Item, McpListTools, ProgramCaller, ProgramOutput
 from callwright.protocol.response import IncompleteReason
 from callwright.sandbox.messages import Entry
 from callwright.tools.offer import make_offer, without_hosted_tools
@@ -30,14 +33,22 @@ def check(context: Context) -> None:
         make_offer(context.catalog, context.request.tool_choice, binding=True)
 
 
-async def respond(context: Context) -> IncompleteReason | None:
-    """Returns why the response was cut off, if it was."""
+async def respond(
+    context: Context, done: Sequence[Item] = (), planned: Sequence[Item] = ()
+) -> IncompleteReason | None:
+    """Returns why the response was cut off, if it was.
+
+    A retry gives what earlier tries have written, and the round of calls that they had planned.
+    """
     transcript = context.transcript
     turns, dispatcher = Turns(context), Dispatcher(context)
-    binding = not (transcript.open_programs or transcript.open_approvals)
+    binding = not (transcript.open_programs or transcript.open_approvals or planned)
     if context.servers:
+        rewrite(context, done)
         await listings.list_tools(context)
-    if transcript.open_approvals or transcript.new_denials:
+    if planned:  # The user's decisions were the first round, so that try has followed them.
+        await dispatcher.take_over(list(planned))
+    elif transcript.open_approvals or transcript.new_denials:
         await dispatcher.follow_decisions()
     while True:
         for program in list(transcript.open_programs.values()):

@@ -4,7 +4,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import TypeVar
 
+from callwright.auth.locker import Locker
 from callwright.auth.quotas import Quotas
 from callwright.auth.seal import Seal
 from callwright.concurrency.periodic import every
@@ -22,6 +24,11 @@ from callwright.telemetry.observer import Observer
 from callwright.tools.cache import ToolCache
 from callwright.upstreams.routing import Router, open_router
 
+T = TypeVar("T")
+
+_LOCKER_DAYS = 1
+_SWEEP_SECONDS = 60
+
 
 @dataclass(slots=True)
 class Services:
@@ -37,6 +44,11 @@ class Services:
     quotas: Quotas
     observer: Observer
     shutdown: Shutdown
+
+    def locker(self, tenant: str, kind: type[T], purpose: str, *secret: str) -> Locker[T]:
+        days = min(_LOCKER_DAYS, self.config.retention_days or _LOCKER_DAYS)
+        seal = self.seal_for(tenant).under(purpose, *secret)
+        return Locker(self.store.lockers, seal, kind, seconds=int(days * 86400))
 
 
 @asynccontextmanager
@@ -58,6 +70,7 @@ async def open_services(config: Config, store: Store) -> AsyncIterator[Services]
         )
         stack.push_async_callback(services.sandbox.close)
         stack.push_async_callback(services.mcp_pool.close)
+        stack.callback(every(_SWEEP_SECONDS, store.lockers.sweep).cancel)
         if days := config.retention_days:
             pause = min(60, days * 86400 / 2)
             stack.callback(every(pause, partial(delete_older_than, store.database, days)).cancel)

@@ -46,6 +46,10 @@ def inner_call_id_in(item_id: str) -> str | None:
     return found[0] if found else None
 
 
+def program_id_in(call_id: str) -> str | None:
+    return call_id.rpartition("_")[0] if _INNER_CALL.fullmatch(call_id) else None
+
+
 def split_inner_call_id(call_id: str) -> tuple[str, int] | None:
     program_call_id, _, ordinal = call_id.rpartition("_")
     if program_call_id and ordinal.isdecimal() and len(ordinal) < 10:

@@ -78,10 +78,10 @@ class EventWriter:
         self._taken += len(events)
         return events
 
-    def next_id(self, kind: type[Item], suffix: str = "") -> str:
-        """The id of the item that is added next. An item that is added without one gets this."""
+    def next_id(self, kind: type[Item], suffix: str = "", ahead: int = 0) -> str:
+        """The id of the item that is added next, or after `ahead` others. It is the default."""
         self.close()
-        place = f"o{len(self.response.output)}{suffix}"
+        place = f"o{len(self.response.output) + ahead}{suffix}"
         return item_id(kind.id_prefix, self.response.id, place)
 
     def keep_alive(self) -> None:

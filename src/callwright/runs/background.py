@@ -6,15 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
+from msgspec.structs import replace
 
 from callwright.concurrency.shutdown import server_stopped
 from callwright.errors import ApiError, InvalidRequest
 from callwright.protocol.events import Encode, Frame
+from callwright.protocol.response import Response
 from callwright.runs.run import Run
+from callwright.store.leases import POLL_SECONDS
 from callwright.store.responses import Fields
 from callwright.store.store import Store
-
-_POLL_SECONDS = 0.1  # For a response that another replica writes.
 
 
 @dataclass(slots=True)
@@ -23,20 +24,28 @@ class _Local:
     task: asyncio.Task[None]
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
+    def tell(self) -> None:
+        self.news.set()
+        self.news = asyncio.Event()
+
 
 class Background:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._local: dict[str, _Local] = {}
 
-    async def start(self, run: Run, encode: Encode) -> None:
-        """Returns once the response is in the store. Its events are kept as `encode` has them."""
-        assert run.record
+    async def start(self, run: Run, encode: Encode) -> Response | Fields:
+        """Returns the response once it is stored. Its events are kept as `encode` has them."""
+        if run.record is None:  # An earlier try has started it.
+            await run.release()
+            return await self._store.responses.retrieve(run.context.tenant, run.response.id)
+        queued = replace(run.response, status="queued", output=[])
         run.record.keep_events(encode)
         opened = asyncio.get_running_loop().create_future()
         self._local[run.response.id] = _Local(run, asyncio.create_task(self._work(run, opened)))
         if fault := await asyncio.shield(opened):
             raise fault
+        return queued
 
     async def follow(self, tenant: str, response_id: str, first: int) -> AsyncIterator[list[Frame]]:
         """Yields the events from the number `first` on, as they come, until the response ends."""
@@ -84,10 +93,11 @@ class Background:
     async def _work(self, run: Run, opened: asyncio.Future[ApiError | None]) -> None:
         record, response_id = run.record, run.response.id
         assert record
+        local = self._local[response_id]
 
         async def publish() -> None:
             await record.checkpoint()
-            self._tell(response_id)
+            local.tell()
 
         try:
             await run.open()
@@ -101,8 +111,9 @@ class Background:
         finally:
             if not opened.done():
                 opened.set_result(server_stopped())
-            self._tell(response_id)
-            del self._local[response_id]
+            local.tell()
+            if self._local.get(response_id) is local:  # Otherwise a retry has taken over.
+                del self._local[response_id]
 
     async def _background_response(self, tenant: str, response_id: str, action: str) -> None:
         response = await self._store.responses.retrieve(tenant, response_id)
@@ -113,13 +124,8 @@ class Background:
         local = self._local.get(response_id)
         return local.news if local else asyncio.Event()
 
-    def _tell(self, response_id: str) -> None:
-        local = self._local[response_id]
-        local.news.set()
-        local.news = asyncio.Event()
-
 
 async def _wait(news: asyncio.Event) -> None:
     with suppress(TimeoutError):
-        async with asyncio.timeout(_POLL_SECONDS):
+        async with asyncio.timeout(POLL_SECONDS):
             await news.wait()

@@ -8,13 +8,16 @@ from msgspec.structs import replace
 
 from callwright.auth.seal import Seal
 from callwright.config.rights import KEYLESS, Grant
+from callwright.errors import RateLimited
 from callwright.loop import compaction
 from callwright.loop.context import Context
 from callwright.loop.respond import check, count_input_tokens, respond
 from callwright.loop.services import Services
+from callwright.loop.transcript import dropped
 from callwright.loop.transcript.history import seal_thought
 from callwright.loop.transcript.pending import Transcript
 from callwright.protocol.decoding import missing_parameter
+from callwright.protocol.ids import response_id_in
 from callwright.protocol.items import CompactionTrigger, Item, ItemReference
 from callwright.protocol.listing import spell_out
 from callwright.protocol.model import Thought
@@ -24,12 +27,15 @@ from callwright.protocol.tool_lists import ToolList
 from callwright.protocol.writer import EventWriter
 from callwright.runs.background import Background
 from callwright.runs.keeper import LeaseKeeper
+from callwright.runs.ledger import Ledger
 from callwright.runs.progress import Progress
 from callwright.runs.record import Record, conversation_locked
-from callwright.runs.run import Run, Work
+from callwright.runs.run import Run, Work, programs_of
+from callwright.runs.tries import Sent, Tries
 from callwright.schema.validate import ANY_OBJECT, Schema, compile_schema
 from callwright.store.references import resolved
 from callwright.store.responses import Origin
+from callwright.tools.toolset import Toolset
 
 
 class Submission(NamedTuple):
@@ -38,6 +44,18 @@ class Submission(NamedTuple):
     request: Request
     items: list[Item | ItemReference]
     tools: ToolList
+    sent: Sent | None = None  # What a retry is known by. No MCP call runs without it.
+
+
+class _Asked(NamedTuple):
+    request: Request
+    grant: Grant
+    declared: Toolset
+    inputs: list[Item]
+    work: Work
+
+
+Unstored = Mapping[str | None, list[Item]]
 
 
 class Runs:
@@ -45,9 +63,11 @@ class Runs:
         self.services = services
         self.background = Background(services.store)
         self._keeper = LeaseKeeper(services.store, on_lost=self.background.stop)
+        self._tries = Tries(services, self._keeper)
 
     async def close(self) -> None:
         await self.background.drain()
+        await self._tries.drain()
         self._keeper.close()
 
     async def prepare(
@@ -56,7 +76,7 @@ class Runs:
         grant: Grant,
         *,
         generate: bool = True,
-        unstored: Mapping[str | None, list[Item]] | None = None,
+        unstored: Unstored | None = None,
     ) -> Run:
         """Without `generate`, the response has no output, and is there only to be continued.
 
@@ -64,32 +84,79 @@ class Runs:
         """
         services, tenant, request = self.services, grant.tenant, submission.request
         grant.require_model(request.model)
-        await services.quotas.count_request(grant)
+        await self._count(submission, grant)
         declared = services.tool_cache.toolset(submission.tools)
         inputs = await resolved(services.store, tenant, submission.items)
         work: Work = respond
         if inputs and isinstance(inputs[-1], CompactionTrigger):
             inputs.pop()  # It is a request, and no part of the history.
             work = compaction.compact
+        asked = _Asked(request, grant, declared, inputs, work if generate else _nothing)
+        if not (declared.servers and asked.work is respond and submission.sent):
+            return await self._build(asked, unstored, None)
+        current = await self._tries.begin(tenant, submission.sent, request, inputs)
+        ledger = Ledger(services, self._tries, tenant, current)
+        try:
+            await ledger.load()
+            return await self._build(asked, unstored, ledger)
+        except BaseException:
+            await ledger.close()
+            raise
+
+    async def count_tokens(self, submission: Submission, grant: Grant) -> int:
+        run = await self.prepare(_without_effects(submission), grant)
+        return await run.perform(lambda: count_input_tokens(run.context))
+
+    async def compact(self, submission: Submission, grant: Grant) -> Response:
+        """Returns a response whose output can stand in place of the whole history."""
+        run = await self.prepare(_without_effects(submission), grant)
+        await run.perform(lambda: compaction.compact(run.context))
+        kept = spell_out(compaction.items_to_keep(run.given), run.response.id)
+        return replace(
+            run.response, output=kept + run.response.output, usage=run.context.writer.usage
+        )
+
+    async def _count(self, submission: Submission, grant: Grant) -> None:
+        try:
+            await self.services.quotas.count_request(grant)
+        except RateLimited:
+            # A glance, since a key over its limit must not get its tools compiled.
+            if submission.sent and b"mcp" in submission.tools.source:
+                await self._tries.refuse(grant.tenant, submission.sent)
+            raise
+
+    async def _build(self, asked: _Asked, unstored: Unstored | None, ledger: Ledger | None) -> Run:
+        services, (request, grant, declared, inputs, work) = self.services, asked
+        tenant, is_over = grant.tenant, bool(ledger and ledger.was_finished)
+        route, seal = services.router.route(request.model), services.seal_for(tenant)
+        response = new_response(request, route.model, declared.echo)
+        is_stored = response.store and (not ledger or ledger.needs_storing)
         if unstored and request.previous_response_id in unstored:
             origin, inputs = Origin(), unstored[request.previous_response_id] + inputs
             earlier: list[Item] = []
         else:
-            origin, earlier = await self._earlier(request, tenant)
+            origin, earlier = await self._earlier(request, tenant, will_write=is_stored)
+        stale: list[Item] = []
+        if ledger:
+            ledger.adopt(response)
+            if ledger.was_begun:
+                work = ledger.resume
+                if origin.conversation_id and is_stored:
+                    earlier, stale = _without_own(earlier, inputs, response.id)
         given = earlier + inputs
-        transcript = Transcript(given)
-        if generate and not (transcript.visible or request.instructions):
+        if declared.has_programs:
+            given = await dropped.restored(given, programs_of(services, tenant))
+        transcript = Transcript(() if is_over else given)
+        if not (transcript.visible or request.instructions or is_over or work is _nothing):
             raise missing_parameter("input")
         servers = {
             label: await services.mcp_servers.resolve(spec, param, grant)
             for label, (spec, param) in declared.servers.items()
         }
-        route, seal = services.router.route(request.model), services.seal_for(tenant)
-        response = new_response(request, route.model, declared.echo)
         writer = EventWriter(
             response,
             streaming=bool(request.stream),
-            on_done=transcript.add,
+            on_done=_ignore if is_over else transcript.add,
             seal_reasoning=partial(_sealed, seal),
         )
         schema, progress = _text_schema(request), Progress(response)
@@ -106,38 +173,45 @@ class Runs:
             writer,
             progress,
             has_key=grant is not KEYLESS,
+            ledger=ledger,
         )
         check(context)
         record = None
-        if response.store:
+        if is_stored:
             context.timeline.describe(earlier, inputs, origin.previous_id)
-            record = Record(context, progress, origin, inputs, self._keeper)
-        return Run(context, progress, grant, work if generate else _nothing, given, record)
+            record = Record(context, progress, origin, inputs, self._keeper, stale)
+        if ledger:
+            ledger.record = record
+        return Run(context, progress, grant, work, given, record, ledger)
 
-    async def count_tokens(self, submission: Submission, grant: Grant) -> int:
-        run = await self.prepare(_without_effects(submission), grant)
-        return await run.perform(lambda: count_input_tokens(run.context))
-
-    async def compact(self, submission: Submission, grant: Grant) -> Response:
-        """Returns a response whose output can stand in place of the whole history."""
-        run = await self.prepare(_without_effects(submission), grant)
-        await run.perform(lambda: compaction.compact(run.context))
-        kept = spell_out(compaction.items_to_keep(run.given), run.response.id)
-        return replace(
-            run.response, output=kept + run.response.output, usage=run.context.writer.usage
-        )
-
-    async def _earlier(self, request: Request, tenant: str) -> tuple[Origin, list[Item]]:
+    async def _earlier(
+        self, request: Request, tenant: str, *, will_write: bool
+    ) -> tuple[Origin, list[Item]]:
         store = self.services.store
         if previous_id := request.previous_response_id:
             return Origin(previous_id), await store.responses.history(tenant, previous_id)
         if conversation_id := request.conversation_id:
             _, size, is_in_use = await store.conversations.state(tenant, conversation_id)
-            if is_in_use and request.store is not False:
+            if is_in_use and will_write:
                 raise conversation_locked()
             items = await store.conversations.items(conversation_id, size)
             return Origin(None, conversation_id, size), items
         return Origin(), []
+
+
+def _without_own(
+    items: list[Item], inputs: list[Item], response_id: str
+) -> tuple[list[Item], list[Item]]:
+    """Parts a conversation into what others put there, and what earlier tries did."""
+    named = {item.id for item in inputs}
+    parts: tuple[list[Item], list[Item]] = [], []
+    for item in items:
+        parts[item.id in named or response_id_in(item.id or "") == response_id].append(item)
+    return parts
+
+
+def _ignore(item: Item) -> None:
+    pass
 
 
 async def _nothing(context: Context) -> None:
@@ -146,7 +220,7 @@ async def _nothing(context: Context) -> None:
 
 def _without_effects(submission: Submission) -> Submission:
     request = replace(submission.request, store=False, stream=False, background=False)
-    return submission._replace(request=request)
+    return submission._replace(request=request, sent=None)
 
 
 def _sealed(seal: Seal, reasoning: str) -> str:

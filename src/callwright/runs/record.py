@@ -3,10 +3,13 @@
 import asyncio
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from callwright.errors import ApiError, InvalidRequest
 from callwright.loop.context import Context
+from callwright.loop.dispatcher import must_be_kept
 from callwright.protocol.events import Encode, Frame
-from callwright.protocol.items import Item
+from callwright.protocol.items import Item, McpCall
 from callwright.protocol.listing import spell_out
 from callwright.runs.keeper import LeaseKeeper
 from callwright.runs.progress import Progress
@@ -24,7 +27,9 @@ class Record:
         origin: Origin,
         inputs: list[Item],
         keeper: LeaseKeeper,
+        stale: list[Item],
     ) -> None:
+        """`stale` is what an earlier try left in the conversation, and this one will replace."""
         self._context = context
         self._progress = progress
         self._store = context.services.store
@@ -34,7 +39,9 @@ class Record:
         self._keeper = keeper
         self._lock = asyncio.Lock()
         self._items_saved = 0
-        self.has_lease = False
+        self._stale = stale
+        self._items_joined: int | None = None  # How much of the output the conversation has.
+        self.has_lease = self.is_saved = False
         self._encode: Encode | None = None
         self._unsaved: list[Frame] = []
         self._frames_saved = 0
@@ -55,7 +62,26 @@ class Record:
             raise conversation_locked()
         self._keeper.keep(response.id)
         if response.background:
-            await self._commit(store.leases.holding(response.id), [self._saving()])
+            await self._commit(store.leases.holding(response.id), [self._saving()], anew=True)
+            self.is_saved = True
+
+    async def join(self, planned: list[Item]) -> None:
+        """Gives the conversation the output so far, so that a crash cannot lose a call.
+
+        The planned calls stand in it without an outcome, until the next time.
+        """
+        if self._origin.conversation_id:
+            self._progress.note_effect()
+            unfinished = [_unfinished(item) for item in planned if must_be_kept(item)]
+            await self._join(self._store.leases.holding(self._response.id), [], unfinished)
+
+    async def amend(self, calls: list[McpCall]) -> None:
+        """Stores the outcomes of calls that ended after their response."""
+        store, statements = self._store, []
+        if conversation_id := self._origin.conversation_id:
+            statements = [store.conversations.amending(conversation_id, call) for call in calls]
+        amending = store.responses.amending(self._response, self._context.timeline)
+        await store.database.write(amending, *statements)
 
     async def checkpoint(self) -> None:
         """Stores the progress of a background response."""
@@ -72,12 +98,11 @@ class Record:
         if not self.has_lease:
             await store.database.write(self._saving())
             return
-        statements = [self._saving()]
-        if self._origin.conversation_id and self._progress.joins_history:
-            items = spell_out(self._inputs, response.id) + response.output
-            statements += store.conversations.appending(self._origin.conversation_id, items)
         self._keeper.drop(response.id)
-        await self._commit(store.leases.releasing(response.id), statements)
+        if self._origin.conversation_id and self._progress.joins_history:
+            await self._join(store.leases.releasing(response.id), [self._saving()], [])
+        else:
+            await self._commit(store.leases.releasing(response.id), [self._saving()])
         self.has_lease = False
 
     async def abandon(self) -> None:
@@ -87,12 +112,29 @@ class Record:
             with suppress(ApiError):
                 await self._store.database.write(self._store.leases.releasing(self._response.id))
 
-    async def _commit(self, lease: Statement, statements: list[Statement]) -> None:
+    async def _join(self, lease: Statement, statements: list[Statement], rest: list[Item]) -> None:
+        """A commit that raises may have gone through, so the next one replaces its items."""
+        response, conversations = self._response, self._store.conversations
+        conversation_id, joined = self._origin.conversation_id, self._items_joined
+        assert conversation_id
+        inputs = spell_out(self._inputs, response.id) if joined is None else []
+        count, items = len(response.output), inputs + response.output[joined:] + rest
+        removing = [conversations.removing(conversation_id, item.id) for item in self._stale]
+        appending = conversations.appending(conversation_id, items)
+        self._stale += items
+        await self._commit(lease, statements + removing + appending)
+        self._items_joined, self._stale = count, rest
+
+    async def _commit(
+        self, lease: Statement, statements: list[Statement], *, anew: bool = False
+    ) -> None:
         async with self._lock:
+            events, response_id = self._store.events, self._response.id
             frames = self._take_events()[:]
-            appending = self._store.events.appending(self._response.id, self._frames_saved, frames)
+            appending = [events.clearing(response_id)] if anew else []  # An earlier try's.
+            appending += events.appending(response_id, self._frames_saved, frames)
             if await self._store.database.write_if(lease, *appending, *statements) is None:
-                raise ApiError("The response was deleted, or the store was out of reach too long.")
+                raise lease_lost()
             del self._unsaved[: len(frames)]
             self._frames_saved += len(frames)
 
@@ -107,6 +149,14 @@ class Record:
         return self._store.responses.saving(
             context.tenant, self._response, self._origin, self._inputs, context.timeline
         )
+
+
+def _unfinished(item: Item) -> Item:
+    return replace(item, status="incomplete") if isinstance(item, McpCall) else item
+
+
+def lease_lost() -> ApiError:
+    return ApiError("The response was deleted, or the store was out of reach too long.")
 
 
 def conversation_locked() -> InvalidRequest:

@@ -8,13 +8,17 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from callwright.config.rights import Grant
 from callwright.errors import ApiError, InvalidModelOutput
 from callwright.loop.context import Context
+from callwright.loop.services import Services
+from callwright.loop.transcript import dropped
 from callwright.protocol.items import Item
-from callwright.protocol.response import IncompleteReason
+from callwright.protocol.response import IncompleteReason, ResponseStatus
+from callwright.runs.ledger import Ledger
 from callwright.runs.progress import Listener, Progress
 from callwright.runs.record import Record
 
@@ -35,6 +39,7 @@ class Run:
         work: Work,
         given: list[Item],
         record: Record | None,
+        ledger: Ledger | None,
     ) -> None:
         self.context = context
         self.progress = progress
@@ -42,8 +47,10 @@ class Run:
         self.take_events = context.writer.take
         self.given = given  # The whole history before the output.
         self.record = record
+        self._ledger = ledger
         self._grant = grant
         self._work = work
+        self._answered: ResponseStatus | None = None
         self._heartbeat: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -53,9 +60,13 @@ class Run:
             await self.record.open()
 
     async def release(self) -> None:
-        await self.context.services.quotas.free_slot(self.response.id)
-        if self.record and self.record.has_lease:
-            await asyncio.shield(self.record.abandon())
+        try:
+            await self.context.services.quotas.free_slot(self.response.id)
+            if self.record and self.record.has_lease:
+                await asyncio.shield(self.record.abandon())
+        finally:
+            if self._ledger:
+                await self._ledger.close(self._answered)
 
     async def perform(self, work: Callable[[], Awaitable[T]]) -> T:
         """Does some work in the response's place among those that its key may have under way."""
@@ -90,6 +101,7 @@ class Run:
         try:
             await self._conclude()
             await self._save()
+            self._answered = self.response.status
         finally:
             context.timeline.end()
             tenant, model = context.tenant, context.request.model
@@ -114,12 +126,23 @@ class Run:
 
     async def _save(self) -> None:
         try:
+            if self.context.declared.has_programs:
+                await self._keep_programs()
+            if self._ledger:
+                await self._ledger.finish(self.response)
             if self.record:
                 await self.record.save()
         except ApiError as error:
             self.context.writer.conclude("failed", error=error)
             if self.progress.may_be_refused:
                 raise
+
+    async def _keep_programs(self) -> None:
+        """In case the client drops them. Without the store, they would count as cut short."""
+        services, tenant = self.context.services, self.context.tenant
+        if kept := dropped.keeping(self.given, self.response.output, programs_of(services, tenant)):
+            with suppress(ApiError):
+                await services.store.database.write(*kept)
 
     def _start_heartbeat(self, seconds: float) -> None:
         self._heartbeat = asyncio.create_task(self._beat(seconds))
@@ -134,6 +157,10 @@ class Run:
                 seen = writer.event_count
                 await self.progress.flush()
                 await asyncio.sleep(seconds)
+
+
+def programs_of(services: Services, tenant: str) -> dropped.LockerOf:
+    return partial(services.locker, tenant, dropped.Stretch, "program")
 
 
 def as_api_error(fault: Exception) -> ApiError:

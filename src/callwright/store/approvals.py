@@ -2,15 +2,22 @@
 
 import hashlib
 
-from callwright.store.database import Database
+from callwright.store.database import Database, Statement
 
 
 class Approvals:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def claim(self, request_id: str) -> bool:
-        """True once for each approval, whichever replica asks."""
+    def using(self, request_id: str) -> Statement:
+        """Returns a row once for each approval, whichever replica asks."""
         query = "INSERT INTO used_approvals VALUES (?) ON CONFLICT DO NOTHING RETURNING 1"
-        digest = hashlib.sha256(request_id.encode()).digest()
-        return bool(await self._database.write((query, [digest])))
+        return query, [_digest(request_id)]
+
+    async def is_used(self, request_id: str) -> bool:
+        query = "SELECT 1 FROM used_approvals WHERE digest = ?"
+        return bool(await self._database.read(query, _digest(request_id)))
+
+
+def _digest(request_id: str) -> bytes:
+    return hashlib.sha256(request_id.encode()).digest()

@@ -73,6 +73,14 @@ class Conversations:
             ),
         ]
 
+    def amending(self, conversation_id: str, item: Item) -> Statement:
+        query = "UPDATE conversation_items SET item = ? WHERE id = ? AND conversation_id = ?"
+        return query, (_encode(item), item.id, conversation_id)
+
+    def removing(self, conversation_id: str, item_id: str | None) -> Statement:
+        query = "DELETE FROM conversation_items WHERE id = ? AND conversation_id = ?"
+        return query, (item_id, conversation_id)
+
     def measuring(self, conversation_id: str) -> Statement:
         return "SELECT size FROM conversations WHERE id = ?", [conversation_id]
 
@@ -111,8 +119,7 @@ class Conversations:
 
     async def delete_item(self, conversation_id: str, item_id: str) -> None:
         await self.item(conversation_id, item_id)
-        query = "DELETE FROM conversation_items WHERE id = ? AND conversation_id = ?"
-        await self._database.write((query, (item_id, conversation_id)))
+        await self._database.write(self.removing(conversation_id, item_id))
 
     async def items_with_ids(self, tenant: str, item_ids: Collection[str]) -> list[Item]:
         query = f"""

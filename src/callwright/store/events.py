@@ -14,6 +14,9 @@ class Events:
         query = "INSERT INTO events VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
         return [(query, (response_id, at, *frame)) for at, frame in enumerate(frames, first)]
 
+    def clearing(self, response_id: str) -> Statement:
+        return "DELETE FROM events WHERE response_id = ?", [response_id]
+
     async def count(self, response_id: str) -> int:
         query = "SELECT coalesce(max(sequence) + 1, 0) FROM events WHERE response_id = ?"
         return int((await self._database.read(query, response_id))[0][0])

@@ -2,6 +2,8 @@
 
 The process that writes such a response renews its lease, and commits only while it has it. A
 conversation has at most one. When a process dies its leases run out, and any other cleans up.
+
+A try at a response with MCP servers has a lease too, under an id of its own.
 """
 
 import time
@@ -10,6 +12,7 @@ from collections.abc import Collection
 from callwright.store.database import Database, Row, Statement, placeholders
 
 LEASE_SECONDS = 10
+POLL_SECONDS = 0.1  # For whoever waits on what another process holds.
 
 
 class Leases:
@@ -43,6 +46,12 @@ class Leases:
     async def cancel(self, response_id: str) -> None:
         query = "UPDATE leases SET is_cancelled = 1 WHERE response_id = ?"
         await self._database.write((query, [response_id]))
+
+    async def expiries(self, ids: Collection[str]) -> dict[str, int]:
+        """Of those that have been neither released nor reclaimed."""
+        among = f"response_id IN ({placeholders(ids)})"
+        query = f"SELECT response_id, expires_at FROM leases WHERE {among}"
+        return dict(await self._database.read(query, *ids)) if ids else {}
 
     async def expired(self) -> list[Row]:
         """The tenant, the response and whether it was cancelled, for each."""

@@ -82,6 +82,19 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE used_approvals (digest BYTEA PRIMARY KEY)",
         "CREATE TABLE secrets (name TEXT PRIMARY KEY, value BYTEA NOT NULL)",
     ),
+    (
+        # Encrypted under keys that only clients have. See `auth/locker.py`.
+        """
+        CREATE TABLE lockers (
+            locker TEXT NOT NULL,
+            entry TEXT NOT NULL,
+            expires_at BIGINT NOT NULL,
+            content BYTEA NOT NULL,
+            PRIMARY KEY (locker, entry)
+        )
+        """,
+        "CREATE INDEX lockers_by_expiry ON lockers (expires_at)",
+    ),
 )
 
 

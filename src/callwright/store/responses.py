@@ -93,10 +93,18 @@ class Responses:
         raise _not_found(response_id)
 
     async def status(self, tenant: str, response_id: str) -> str:
-        query = "SELECT status FROM responses WHERE tenant = ? AND id = ?"
-        for (status,) in await self._database.read(query, tenant, response_id):
-            return str(status)
+        if status := await self.status_if_stored(tenant, response_id):
+            return status
         raise _not_found(response_id)
+
+    async def status_if_stored(self, tenant: str, response_id: str) -> str | None:
+        query = "SELECT status FROM responses WHERE tenant = ? AND id = ?"
+        rows = await self._database.read(query, tenant, response_id)
+        return rows[0][0] if rows else None
+
+    def amending(self, response: Response, timeline: Timeline) -> Statement:
+        query = "UPDATE responses SET timeline = ?, output = ? WHERE id = ?"
+        return query, (_encode(timeline), _encode(response.output), response.id)
 
     async def delete(self, tenant: str, response_id: str) -> None:
         key = (tenant, response_id)

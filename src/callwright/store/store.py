@@ -6,6 +6,7 @@ from callwright.store.database import Database
 from callwright.store.events import Events
 from callwright.store.keys import Keys
 from callwright.store.leases import Leases
+from callwright.store.lockers import Lockers
 from callwright.store.quotas import QuotaUse
 from callwright.store.responses import Responses
 
@@ -18,5 +19,6 @@ class Store:
         self.events = Events(database)
         self.leases = Leases(database)
         self.approvals = Approvals(database)
+        self.lockers = Lockers(database)
         self.keys = Keys(database)
         self.quotas = QuotaUse(database)

@@ -1,4 +1,4 @@
-"""The audit trail: one line of JSON for each call."""
+"""The audit trail: a line of JSON for each call, and one more before an MCP call goes out."""
 
 import logging
 import os
@@ -31,7 +31,7 @@ class Audit:
 
     def write(self, tenant: str, response: Response, call: CallRecord, **content: object) -> None:
         record = {
-            "event": "tool_call",
+            "event": "tool_call_started" if call.outcome == "started" else "tool_call",
             "time": datetime.fromtimestamp(call.started_at, UTC),
             "request_id": request_id(),
             "tenant": tenant,

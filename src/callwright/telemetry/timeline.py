@@ -14,7 +14,9 @@ from callwright.protocol.items import Item, Message, text_of
 from callwright.protocol.writer import EventWriter
 
 Approval = Literal["not_required", "requested", "approved", "denied"]
-CallOutcome = Literal["sent_to_client", "awaiting_approval", "ok", "error", "unknown", "not_run"]
+CallOutcome = Literal[
+    "sent_to_client", "awaiting_approval", "started", "ok", "error", "unknown", "not_run"
+]
 
 
 class Span(Struct, kw_only=True, omit_defaults=True):

@@ -1,5 +1,6 @@
 """Decodes the request to create a response. Unknown fields are ignored; known ones are never."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from callwright.protocol.decoding import decode
 from callwright.protocol.request import Request
 from callwright.protocol.tool_lists import ToolList
 from callwright.runs.intake import Submission
+from callwright.runs.tries import Sent
 
 
 class _PromptCacheOptions(Struct):
@@ -28,10 +30,12 @@ class _Body(Request):
 _BODY = msgspec.json.Decoder(_Body)
 
 
-def decode_request(data: bytes) -> Submission:
+def decode_request(data: bytes, headers: Mapping[str, str]) -> Submission:
     body = decode(_BODY, data)
     _refuse_unsupported(body)
-    return Submission(body, decode_input(body.input), ToolList(bytes(body.tools)))
+    return Submission(
+        body, decode_input(body.input), ToolList(bytes(body.tools)), Sent(headers, data)
+    )
 
 
 def _refuse_unsupported(body: _Body) -> None:

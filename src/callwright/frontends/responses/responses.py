@@ -7,7 +7,6 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from callwright.config.rights import Grant
 from callwright.errors import ApiError
@@ -18,7 +17,7 @@ from callwright.frontends.responses.request import decode_request
 from callwright.protocol.decoding import decode_query
 from callwright.protocol.events import Frame
 from callwright.protocol.paging import PageQuery, page_of
-from callwright.runs.intake import Runs
+from callwright.runs.intake import Runs, Submission
 
 
 class _RetrieveQuery(Struct):
@@ -31,14 +30,15 @@ class ResponseRoutes:
     runs: Runs
 
     async def create(self, request: web.Request, grant: Grant) -> web.StreamResponse:
-        submission = decode_request(await request.read())
+        submission = await _decoded(request)
         run, asked = await self.runs.prepare(submission, grant), submission.request
         if asked.background:
-            queued = replace(run.response, status="queued", output=[])
-            await self.runs.background.start(run, EventEncoder().encode)
+            started = await self.runs.background.start(run, EventEncoder().encode)
             if asked.stream:
-                return await sse.send_frames(request, self._follow(grant.tenant, queued.id, 0))
-            return json_reply(queued)
+                return await sse.send_frames(
+                    request, self._follow(grant.tenant, run.response.id, 0)
+                )
+            return json_reply(started)
         if asked.stream:
             return await sse.send_run(request, run, EventEncoder().encode)
         await run.execute()
@@ -67,11 +67,11 @@ class ResponseRoutes:
         return json_reply(page_of(items, query))
 
     async def input_tokens(self, request: web.Request, grant: Grant) -> web.StreamResponse:
-        count = await self.runs.count_tokens(decode_request(await request.read()), grant)
+        count = await self.runs.count_tokens(await _decoded(request), grant)
         return json_reply({"object": "response.input_tokens", "input_tokens": count})
 
     async def compact(self, request: web.Request, grant: Grant) -> web.StreamResponse:
-        response = await self.runs.compact(decode_request(await request.read()), grant)
+        response = await self.runs.compact(await _decoded(request), grant)
         head = {
             "id": response.id,
             "object": "response.compaction",
@@ -96,3 +96,7 @@ class ResponseRoutes:
         else:
             status, failure = (msgspec.json.decode(response[key]) for key in ("status", "error"))
             yield closing_frames(response, status, failure, count)[sequence - count :]
+
+
+async def _decoded(request: web.Request) -> Submission:
+    return decode_request(await request.read(), request.headers)

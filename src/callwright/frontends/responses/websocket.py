@@ -130,7 +130,7 @@ class _Socket:
 
     async def _create(self, stream: _Stream, data: bytes, grant: Grant) -> None:
         generate = decode(_CREATE, data).generate is not False
-        submission = decode_request(data)
+        submission = decode_request(data, headers={})  # The connection's are not this request's.
         if submission.request.background:
             raise unsupported("background responses over a WebSocket", "background")
         submission.request.stream = True
