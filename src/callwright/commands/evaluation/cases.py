@@ -2,11 +2,11 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +14,8 @@ from msgspec import Struct
 from callwright.commands.evaluation.patterns import check_pattern
 from callwright.errors import InvalidRequest, SetupError
 from callwright.schema.validate import Schema, compile_schema
+
+T = TypeVar("T")
 
 _NO_PARAMETERS = {"type": "object", "properties": {}}
 
@@ -46,6 +48,10 @@ class Case:
     functions: list[Function]
     expected: list[Expected]
     loose_text: bool = False  # Whether strings match despite case, spaces and punctuation.
+
+    @property
+    def request(self) -> tuple[object, ...]:
+        return self.messages, self.functions
 
 
 class _Line(Struct):
@@ -85,11 +91,13 @@ def read_text(file: Path) -> str:
         raise SetupError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def in_categories(cases: Sequence[Case], wanted: Sequence[str]) -> list[Case]:
-    known = dict.fromkeys(case.category for case in cases)
+def only(
+    members: Sequence[T], what: str, wanted: Sequence[str], name_of: Callable[[T], str]
+) -> list[T]:
+    known = dict.fromkeys(map(name_of, members))
     if unknown := [name for name in wanted if name not in known]:
-        raise SetupError(f"There is no category '{unknown[0]}'. There are: {', '.join(known)}.")
-    return [case for case in cases if not wanted or case.category in wanted]
+        raise SetupError(f"There is no {what} '{unknown[0]}'. There are: {', '.join(known)}.")
+    return [one for one in members if not wanted or name_of(one) in wanted]
 
 
 def sample(cases: Sequence[Case], size: int | None, seed: int) -> list[Case]:

@@ -2,22 +2,25 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from tqdm import tqdm
 
 from callwright.commands.evaluation.cases import Case
-from callwright.commands.evaluation.journal import Journal, digest
+from callwright.commands.evaluation.journal import Asked, Journal, R, digest
 from callwright.commands.evaluation.report import Judged, Report
-from callwright.commands.evaluation.scoring import judge
-from callwright.commands.evaluation.ways import Ask, Settings, open_ways
+from callwright.commands.evaluation.scoring import Reply, judge
+from callwright.commands.evaluation.ways import Settings, open_ways
 from callwright.config.folders import cache_folder
 from callwright.config.settings import UpstreamConfig
 from callwright.errors import SetupError
 
 _ERRORS_IN_A_ROW = 3
+
+A = TypeVar("A", bound=Asked)
 
 
 async def evaluate(
@@ -33,9 +36,10 @@ async def evaluate(
     async with open_ways(upstream, ways, settings) as opened:
         conditions = (upstream.url, upstream.profile, upstream.overrides, opened.model, settings)
         unfinished_run = cache_folder() / f"eval-{digest(conditions)}.jsonl"
-        journal = Journal(results or unfinished_run, conditions)
+        journal = Journal(results or unfinished_run, conditions, Reply)
+        plan = [(case, way) for case in cases for way in ways]
         with suppress(asyncio.CancelledError):
-            await _ask_all(cases, opened.ask, journal, concurrency)
+            await ask_all(plan, lambda case, way: opened.ask[way](case), journal, concurrency)
     judged = []
     for case in cases:
         replies = {way: reply for way in ways if (reply := journal.find(case, way))}
@@ -47,14 +51,17 @@ async def evaluate(
     return report
 
 
-async def _ask_all(
-    cases: Sequence[Case], ways: dict[str, Ask], journal: Journal, concurrency: int
+async def ask_all(
+    plan: Sequence[tuple[A, str]],
+    ask: Callable[[A, str], Awaitable[R]],
+    journal: Journal[R],
+    concurrency: int,
 ) -> None:
-    total = len(cases) * len(ways)
+    """Asks, in the plan's order, for what the journal lacks."""
+    total, cases = len(plan), {case.id for case, _ in plan}
     missing = [
         (case, way)
-        for case in cases
-        for way in ways
+        for case, way in plan
         if (reply := journal.find(case, way)) is None or reply.error
     ]
     waiting = iter(missing)
@@ -62,7 +69,7 @@ async def _ask_all(
 
     async def work() -> None:
         for case, way in waiting:
-            reply = await ways[way](case)
+            reply = await ask(case, way)
             journal.add(case, way, reply)
             progress.update()
             errors[way] = errors[way] + 1 if reply.error else 0

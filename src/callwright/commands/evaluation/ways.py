@@ -25,7 +25,7 @@ from callwright.upstreams.recovery import calls_made_in
 STRAIGHT, PROMPT, CALLWRIGHT = "straight", "prompt", "callwright"
 TOOLS_MARK = "{{ tools }}"
 
-_CUT_OFF = "cut off by the token limit"
+CUT_OFF = "cut off by the token limit"
 
 Ask = Callable[[Case], Awaitable[Reply]]
 
@@ -69,59 +69,77 @@ async def open_ways(
     if upstream.url is None and settings.temperature is None:
         settings = replace(settings, temperature=0)  # The embedded model's default.
     async with AsyncExitStack() as stack:
-        store = Path(stack.enter_context(tempfile.TemporaryDirectory()), "eval.db")
-        own = Config(port=0, store=str(store), upstream=upstream)
-        base_url = await stack.enter_async_context(serving(own))
-        # Callwright has its own retries and its own limit on waiting.
-        client = AsyncOpenAI(base_url=base_url, api_key="unused", max_retries=0, timeout=None)
-        await stack.enter_async_context(client)
-        model = await _only_model(client)
+        client, model = await stack.enter_async_context(own_callwright(upstream))
         ways: dict[str, Ask] = {CALLWRIGHT: partial(_through_callwright, client, model, settings)}
         if names != [CALLWRIGHT]:
-            direct = await stack.enter_async_context(_model_server(upstream))
+            server, key = await stack.enter_async_context(model_server(upstream))
+            direct = await stack.enter_async_context(chat_client(server, key))
             ways[STRAIGHT] = partial(_straight, direct, model, settings)
             ways[PROMPT] = partial(_with_prompt, direct, model, settings)
         yield Ways(model, {name: partial(_catching, ways[name]) for name in names})
+
+
+@asynccontextmanager
+async def own_callwright(upstream: UpstreamConfig) -> AsyncIterator[tuple[AsyncOpenAI, str]]:
+    """A client of a Callwright that is started for the purpose, and the name of its model."""
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            serving(Config(port=0, store=str(Path(folder, "eval.db")), upstream=upstream)) as url,
+            # Callwright has its own retries and its own limit on waiting.
+            AsyncOpenAI(base_url=url, api_key="unused", max_retries=0, timeout=None) as client,
+        ):
+            yield client, await _only_model(client)
 
 
 async def _only_model(client: AsyncOpenAI) -> str:
     try:
         names = [model.id for model in (await client.models.list()).data]
     except openai.APIError as fault:
-        raise SetupError(f"{_cause(fault)} Check --upstream.") from None
+        raise SetupError(f"{cause(fault)} Check --upstream.") from None
     if len(names) != 1:
         raise SetupError(f"Name a model with --model. The upstream has: {excerpt(str(names))}")
     return names[0]
 
 
 @asynccontextmanager
-async def _model_server(upstream: UpstreamConfig) -> AsyncIterator[AsyncOpenAI]:
-    async with AsyncExitStack() as stack:
-        url, key = upstream.url, upstream.api_key
-        if url is None:
-            from callwright.upstreams.embedded.process import Engine
-            from callwright.upstreams.embedded.upstream import DEFAULT_MODEL
-            from callwright.upstreams.embedded.weights import locate
+async def model_server(
+    upstream: UpstreamConfig,
+) -> AsyncIterator[tuple[UpstreamConfig, str | None]]:
+    """The upstream with a URL, and its key. The embedded model is started for that."""
+    if upstream.url:
+        yield upstream, upstream.api_key
+        return
+    from callwright.upstreams.embedded.process import Engine
+    from callwright.upstreams.embedded.upstream import DEFAULT_MODEL, engine_config
+    from callwright.upstreams.embedded.weights import locate
 
-            engine = await Engine.start(locate(upstream.model or DEFAULT_MODEL))
-            stack.push_async_callback(engine.stop)
-            url, key = engine.url, engine.key
-        endpoint = Endpoint(url, key, upstream.timeout_seconds)
-        stack.push_async_callback(endpoint.close)
-        client = AsyncOpenAI(
-            base_url=str(endpoint.base.with_query(None)),
-            default_query=dict(endpoint.base.query),
-            api_key=key or "unused",
-            timeout=upstream.timeout_seconds,
-        )
-        yield await stack.enter_async_context(client)
+    model = upstream.model or DEFAULT_MODEL
+    engine = await Engine.start(locate(model))
+    try:
+        yield replace(engine_config(upstream, engine), url=engine.url, model=model), engine.key
+    finally:
+        await engine.stop()
+
+
+@asynccontextmanager
+async def chat_client(server: UpstreamConfig, key: str | None) -> AsyncIterator[AsyncOpenAI]:
+    assert server.url
+    endpoint = Endpoint(server.url, key, server.timeout_seconds)
+    await endpoint.close()  # It is only asked how it reads the URL.
+    async with AsyncOpenAI(
+        base_url=str(endpoint.base.with_query(None)),
+        default_query=dict(endpoint.base.query),
+        api_key=key or "unused",
+        timeout=server.timeout_seconds,
+    ) as client:
+        yield client
 
 
 async def _catching(ask: Ask, case: Case) -> Reply:
     try:
         return await ask(case)
     except openai.APIError as fault:
-        return Reply(error=_cause(fault))
+        return Reply(error=cause(fault))
 
 
 async def _straight(client: AsyncOpenAI, model: str, settings: Settings, case: Case) -> Reply:
@@ -152,7 +170,7 @@ async def _chat(
         return Reply(error="The upstream's answer is not a chat completion.")
     choice = completion.choices[0]
     calls = [
-        Call(one.function.name or "", _as_text(one.function.arguments))
+        Call(one.function.name or "", as_text(one.function.arguments))
         for one in choice.message.tool_calls or ()
         if one.type != "custom"
     ]
@@ -183,18 +201,18 @@ async def _through_callwright(
 
 def _reply(calls: list[Call], text: str, is_cut_off: bool) -> Reply:
     """A model that is cut off before a word or a whole call has not declined to call."""
-    return Reply(calls, text, _CUT_OFF if is_cut_off and not (calls or text) else None)
+    return Reply(calls, text, CUT_OFF if is_cut_off and not (calls or text) else None)
 
 
 def _chat_tools(case: Case) -> list[Any]:
     return [{"type": "function", "function": msgspec.to_builtins(one)} for one in case.functions]
 
 
-def _as_text(arguments: object) -> str:
+def as_text(arguments: object) -> str:
     """Some servers send an object where the protocol has a string."""
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
-def _cause(fault: openai.APIError) -> str:
+def cause(fault: openai.APIError) -> str:
     message = fault.body.get("message") if isinstance(fault.body, dict) else None
     return excerpt(" ".join(str(message or fault.message).split()))

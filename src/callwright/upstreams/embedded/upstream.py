@@ -35,9 +35,7 @@ class EmbeddedUpstream:
                 return self._chat
             await self.close()
             self._engine = engine = await Engine.start(self._weights)
-            overrides = {"defaults": _GREEDY, "special_tokens": _patterns(engine.special_tokens)}
-            config = replace(self._config, overrides=overrides | self._config.overrides)
-            self._chat = ChatUpstream(config, engine.url, engine.key)
+            self._chat = ChatUpstream(engine_config(self._config, engine), engine.url, engine.key)
             return self._chat
 
     async def generate(self, turn: Turn, budget: Budget) -> Deltas:
@@ -61,6 +59,11 @@ class EmbeddedUpstream:
             return await self.start()
         except SetupError as fault:
             raise UpstreamError(str(fault)) from None
+
+
+def engine_config(config: UpstreamConfig, engine: Engine) -> UpstreamConfig:
+    overrides = {"defaults": _GREEDY, "special_tokens": _patterns(engine.special_tokens)}
+    return replace(config, overrides=overrides | config.overrides)
 
 
 def _patterns(tokens: list[str]) -> list[str]:
