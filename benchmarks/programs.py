@@ -1,13 +1,18 @@
-"""What programs cost: a warm resume, a wide round, a cold replay, and many paused at once.
+"""What programs cost: a warm resume, a wide round, a cold replay, many paused, and much data.
 
 uv run python -m benchmarks.programs
 """
 
+import json
+import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 from benchmarks.harness import Figure, Json, Server, report, resident_bytes, scripted_process
+from benchmarks.pages import CENTS, ROW_BYTES, page
 from callwright.config.settings import MIB, Limits
 from callwright.testing import ModelRequest, ScriptedModel, call, program
 from callwright.testing.model import Scripted
@@ -127,11 +132,60 @@ def many_paused(server: Server, model: ScriptedModel) -> Figure:
     return Figure(name, measured, f"at most {bound // MIB} MiB", peak - idle <= bound)
 
 
+SUMS = {
+    "page by page": "let sum = 0; for (let n = 0; n < PAGES; n++) "
+    "for (const row of (await PAGE).rows) sum += row.cents; return sum",
+    "all at once": "const pages = await Promise.all(Array.from({length: PAGES}, () => PAGE));"
+    "return pages.flatMap((page) => page.rows).reduce((sum, row) => sum + row.cents, 0)",
+}
+PAGE_TOOL = {"type": "function", "name": "page", "parameters": {"type": "object"}}
+PAGE_SERVER = {"type": "mcp", "server_label": "data", "require_approval": "never"}
+
+
+def much_data(pages: int, size: int, way: str, *, from_mcp: bool) -> Figure:
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "callwright.toml")
+        local = f"command = {json.dumps(sys.executable)}\nargs = ['-m', 'benchmarks.pages']"
+        config.write_text(f"[mcp.servers.data]\n{local}\ncwd = {json.dumps(str(Path.cwd()))}")
+        with scripted_process("--config", str(config)) as (server, model):
+            source = PAGE_SERVER if from_mcp else PAGE_TOOL
+            tools = [PROGRAMMATIC[0], source | {"allowed_callers": ["programmatic"]}]
+            ask = f"tools.{'mcp__data__' * from_mcp}page({{size: {size}}})"
+            play(model, program(SUMS[way].replace("PAGES", str(pages)).replace("PAGE", ask)))
+            started = time.perf_counter()
+            response = server.respond(input=QUESTION, tools=tools)
+            while results := [one | {"output": page(size)} for one in results_for(response)]:
+                previous = response["id"]
+                response = server.respond(input=results, tools=tools, previous_response_id=previous)
+            elapsed = time.perf_counter() - started
+    result = response["output"][-2]["result"]
+    is_right = result == str(pages * CENTS * (size // ROW_BYTES))
+    name = f"{pages:,} results of {size // 1000:,} KB from {'MCP' if from_mcp else 'a function'}"
+    return Figure(
+        f"{name}, {way}", f"{elapsed:.0f} s" if is_right else result[:200], "the sum", is_right
+    )
+
+
+def endless_loop(server: Server, model: ScriptedModel) -> Figure:
+    play(model, program("while (true) {}"))
+    started = time.perf_counter()
+    assert server.respond(input=QUESTION, tools=PROGRAMMATIC)["output"][1]["status"] == "incomplete"
+    elapsed = time.perf_counter() - started
+    return Figure("An endless loop ends after", f"{elapsed:.1f} s", "at most 8 s", elapsed <= 8)
+
+
 def main() -> None:
     figures = []
-    for measure in (warm_resume, wide_round, cold_replay, many_paused):
+    for measure in (warm_resume, wide_round, cold_replay, many_paused, endless_loop):
         with scripted_process() as (server, model):
             figures.append(measure(server, model))
+    figures += [
+        much_data(50, 2_000_000, "page by page", from_mcp=False),
+        much_data(50, 2_000_000, "page by page", from_mcp=True),
+        much_data(50, 2_000_000, "all at once", from_mcp=True),
+        much_data(5000, 10_000, "all at once", from_mcp=False),
+        much_data(5000, 10_000, "page by page", from_mcp=True),
+    ]
     report(figures)
 
 

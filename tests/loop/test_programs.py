@@ -140,7 +140,14 @@ def test_custom_namespaced_and_oddly_named_tools(plain, model):
         (None, '{"rows":[7]}', "[r.rows[0], JSON.parse(r).rows[0]]", "[7,7]"),
         ({"type": "object"}, "not found", "typeof r + r", "stringnot found"),
         (None, "[not json", "r", "[not json"),
-        (None, "42", "r + 1", "421"),
+        (None, "42", "r + 1", "43"),
+        (None, "007", "r + 1", "0071"),
+        (
+            {"type": ["object", "null"], "properties": {"why": {"type": "string"}}},
+            "null",
+            "!r",
+            "true",
+        ),
         ({"type": "number"}, "42", "r + 1", "43"),
         ({"type": "string"}, "42", "r + 1", "421"),
         ({"type": "string"}, '"quoted"', "r", "quoted"),
@@ -153,6 +160,16 @@ def test_how_a_result_arrives(plain, model, schema, result, expression, expected
     model.replies(program(f"const r = await tools.price({{id: 1}}); return {expression}"), "Done.")
 
     assert resume(plain, plain.ask(tools=tools), result, tools=tools).output[0].result == expected
+
+
+def test_rows_in_parts_of_their_own_are_a_list(plain, model):
+    model.replies(program("return (await tools.price({id: 1})).length"), "Done.")
+    paused = plain.ask(tools=TOOLS)
+    parts = [{"type": "input_text", "text": '{"euros":2}'}] * 2
+
+    results = [output(paused.made[0], "") | {"output": parts}]
+
+    assert plain.ask(results, tools=TOOLS, previous_response_id=paused.id).output[0].result == "2"
 
 
 def test_a_large_integer_keeps_its_digits(plain, model):

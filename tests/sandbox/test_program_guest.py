@@ -4,7 +4,6 @@ import pytest
 from support.sandboxes import BlockingSandbox
 
 from callwright.config.folders import cache_folder
-from callwright.config.settings import Limits
 from callwright.sandbox.compiled import load_module
 
 # The numbers of 32-bit parameters and results.
@@ -25,7 +24,7 @@ FUNCTIONS = {
 
 @pytest.fixture(scope="module")
 def guest():
-    return load_module(Limits().program_memory_bytes, str(cache_folder()))[1]
+    return load_module(str(cache_folder()))[1]
 
 
 def test_the_exports_have_the_signatures_that_the_driver_calls(guest):

@@ -1,6 +1,7 @@
 """A program that goes too far ends with an explanation, and harms nothing else."""
 
 import asyncio
+import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,15 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 from support.processes import eventually, serve
-from support.sandboxes import BlockingSandbox, answer, is_running, new_job, workers_of
+from support.sandboxes import START, BlockingSandbox, answer, is_running, new_job, workers_of
 from support.tools import PROGRAMS, for_programs, output, tool
 
 from callwright.config.folders import cache_folder
 from callwright.config.settings import MIB, Limits
 from callwright.errors import ApiError
 from callwright.sandbox.compiled import load_module
-from callwright.sandbox.messages import Entry
+from callwright.sandbox.guest import Engine
+from callwright.sandbox.messages import Entry, Outline, Settings
 from callwright.sandbox.pool import Sandbox
+from callwright.sandbox.replay import Replayer
 from callwright.testing import program
 
 TOOLS = [PROGRAMS, for_programs(tool("ping"))]
@@ -33,7 +36,7 @@ def tight():
 @pytest.fixture
 def patient(upstream, tmp_path):
     """A server process whose programs may run for as long as a test needs."""
-    load_module(Limits().program_memory_bytes, str(cache_folder()))  # So that no worker compiles.
+    load_module(str(cache_folder()))  # So that no worker compiles.
     model, url = upstream
     config = tmp_path / "callwright.toml"
     config.write_text("[limits]\nprogram_cpu_seconds = 120\n")
@@ -120,10 +123,76 @@ def test_cpu_time_adds_up_over_rounds_and_runs_out_at_the_same_place_in_a_replay
 def test_a_result_that_does_not_fit_in_memory_is_explained():
     with BlockingSandbox(program_memory_bytes=8 * MIB) as sandbox:
         for size in (2, 3, 5, 9):
-            result = Entry("echo", "{}", "x" * size * MIB, "text")
+            result = Entry("echo", "{}", "x" * size * MIB)
             job = new_job("(await tools.echo()).split('')", {0: result})
 
             assert "out of memory" in sandbox.advance(job).text
+
+
+PAGE = json.dumps([{"id": n, "sku": f"A-{n:07}", "cents": 2} for n in range(2000)])  # 90 KB
+SMALL = {"program_cpu_seconds": 0.05, "program_memory_bytes": 4 * MIB}
+
+
+def paged(code, pages):
+    return new_job(code, {n: Entry("page", "{}", PAGE) for n in range(pages)})
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "for (let n = 0; n < 60; n++) for (const row of await tools.page()) sum += row.cents",
+        "const all = []; for (let n = 0; n < 60; n++) all.push(...await tools.page());"
+        "for (const row of all) sum += row.cents",
+        "const all = await Promise.all(Array.from({length: 60}, () => tools.page()));"
+        "for (const row of all.flat()) sum += row.cents",
+    ],
+)
+def test_reading_results_earns_the_time_and_memory_that_it_takes(code):
+    with BlockingSandbox(**SMALL) as sandbox:
+        assert sandbox.advance(paged(f"let sum = 0; {code}; return sum", 60)).text == "240000"
+
+
+def test_time_that_reading_earns_cannot_be_saved_up():
+    code = "for (let n = 0; n < 60; n++) await tools.page(); for (let n = 0; n < 6e6; n++);"
+    with BlockingSandbox(**SMALL) as sandbox:
+        ended = sandbox.advance(paged(code, 60))
+
+    assert "CPU time" in ended.text
+    assert "all rows for each row" in ended.text
+
+
+def test_too_much_data_is_named_as_the_cause():
+    with BlockingSandbox(program_results_bytes=MIB) as sandbox:
+        ended = sandbox.advance(paged("while (true) await tools.page()", 20))
+
+    assert "may read 1 MiB of results" in ended.text
+
+
+def test_many_small_objects_run_out_of_memory():
+    with BlockingSandbox(program_memory_bytes=8 * MIB) as sandbox:
+        assert (
+            "limit is 8 MiB" in sandbox.run("const all = []; while (true) all.push({n: [1]})").text
+        )
+
+
+def test_a_thrown_null_is_no_lack_of_memory(tight):
+    assert tight.run("throw null").text == "Uncaught null"
+
+
+def test_a_program_that_outgrows_the_cache_does_not_read_its_pages_again():
+    settings = Settings(str(cache_folder()), 3, 128 * MIB, 256 * MIB, 100, 1000, 1, warm_bytes=MIB)
+    fetched = []
+
+    def fetch(ordinal):
+        fetched.append(ordinal)
+        return {ordinal: Entry("page", "{}", PAGE)}
+
+    replayer = Replayer(Engine(settings), settings, fetch)
+    code = "const all = []; while (true) all.push(await tools.page())"
+    for pages in range(5):
+        replayer.advance(Outline("key", code, START, dict.fromkeys(range(pages), 1), {}, {}))
+
+    assert fetched == [0, 1, 2, 3]
 
 
 def test_endless_invalid_calls_are_stopped(plain, model):

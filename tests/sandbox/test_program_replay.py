@@ -142,13 +142,13 @@ def test_a_branch_in_which_a_call_was_refused_is_not_reused(here):
     job.refusals = {0: "not allowed"}
     assert here.advance(job).calls[0].name == "b"
 
-    job.refusals, job.journal = {}, {0: Entry("a", "{}", "allowed", "text")}
+    job.refusals, job.journal = {}, {0: Entry("a", "{}", "allowed")}
 
     assert here.advance(job).text == "allowed"
 
 
 def test_a_journal_of_other_calls_is_noticed(here):
-    recorded = {0: Entry("a", '{"n":1}', "", "text")}
+    recorded = {0: Entry("a", '{"n":1}', "")}
 
     assert isinstance(here.advance(new_job("await tools.a({n: 2})", recorded)), Diverged)
     assert isinstance(here.advance(new_job("return 1", recorded)), Diverged)

@@ -17,8 +17,8 @@ START = Start(seed=7, time_ms=1_700_000_000_000)
 def answer(call):
     """`tools.fail` throws its `message`. Every other tool returns its argument."""
     if call.name == "fail":
-        return Entry(call.name, call.argument, json.loads(call.argument)["message"], "error")
-    return Entry(call.name, call.argument, call.argument, "json")
+        return Entry(call.name, call.argument, json.loads(call.argument)["message"], is_error=True)
+    return Entry(call.name, call.argument, call.argument)
 
 
 def new_job(code, journal=(), start=START):

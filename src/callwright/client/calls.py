@@ -107,8 +107,9 @@ class PendingFunction(Pending):
             self._fail(problem)
 
     def _finish(self, result: object) -> None:
+        is_for_program = self._call.caller is not None and self._call.caller.type == "program"
         with self._reporting("The tool ran, but its result cannot be sent. "):
-            self._reply(output=self._tool.format(result))
+            self._reply(output=self._tool.format(result, for_program=is_for_program))
 
     def _fail(self, problem: str) -> None:
         # JSON, as OpenAI demands under an `output_schema`. The status makes it throw in a program.

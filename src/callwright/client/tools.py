@@ -11,6 +11,7 @@ from pydantic import Field
 
 from callwright.client.values import as_json, record_of, schema_of, schema_of_type
 from callwright.protocol.tools import CallerKind
+from callwright.schema.results import needs_quotes
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -67,10 +68,12 @@ class Tool(Generic[P, R]):
         parsed = self._arguments.model_validate_json(arguments or "{}")
         return {name: getattr(parsed, _field(name)) for name in self.__signature__.parameters}
 
-    def format(self, result: object) -> str:
+    def format(self, result: object, *, for_program: bool = False) -> str:
         """A result as the `output` of its call."""
         is_text = isinstance(result, str) and "output_schema" not in self.definition
-        return str(result) if is_text else as_json(result)
+        if is_text and not (for_program and needs_quotes(str(result))):
+            return str(result)
+        return as_json(result)
 
     def _output_schema(self) -> dict[str, Any]:
         returned = self.__signature__.return_annotation

@@ -31,6 +31,7 @@ class Limits(Section):
     model_turns: Positive = 32
     program_cpu_seconds: Seconds = 3
     program_memory_bytes: Annotated[int, Meta(ge=4 * MIB, le=2048 * MIB)] = 128 * MIB
+    program_results_bytes: Positive = 256 * MIB
     program_calls: Positive = 5_000
     program_output_bytes: Positive = 64 * 1024
     program_sleep_seconds: Seconds = 30

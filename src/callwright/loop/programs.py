@@ -4,12 +4,12 @@ import asyncio
 import secrets
 import time
 from collections import Counter
+from functools import cache, partial
 from itertools import islice
 
 from callwright.errors import InvalidRequest, excerpt
 from callwright.loop.context import Context
 from callwright.loop.transcript.pending import OpenProgram
-from callwright.protocol.encoding import encode
 from callwright.protocol.ids import new_call_id
 from callwright.protocol.items import (
     FunctionCall,
@@ -17,25 +17,29 @@ from callwright.protocol.items import (
     Program,
     ProgramOutput,
     images_of,
+    parts_of,
     text_of,
 )
-from callwright.protocol.tools import JsonSchema
 from callwright.sandbox.messages import Blocked, Diverged, Entry, Job, Start
+from callwright.schema import results
 from callwright.schema.validate import Invalid
 from callwright.tools.admission import ValidCall, admit_from_program
-from callwright.tools.catalog import Catalog
 from callwright.tools.names import qualified
+from callwright.tools.program_guide import result_schema
+from callwright.tools.tool import Tool
 
 Round = dict[int, ValidCall]  # By the calls' places in the program.
 
 _PURPOSE = "fingerprint"
+_EDITION = 2
+_OUTDATED = "Error: this program began before an update of the server, and had misread a result."
 _CALLS_LISTED = 20
 _THROWS = ("failed", "incomplete")  # For a function's output, the SDK's types have only the second.
 
 
 def new(context: Context, code: str) -> Program:
     call_id = new_call_id()
-    start = Start(seed=secrets.randbits(32), time_ms=time.time_ns() // 1_000_000)
+    start = Start(seed=secrets.randbits(32), time_ms=time.time_ns() // 1_000_000, edition=_EDITION)
     return Program(call_id, code, context.seal.close(start, _PURPOSE, call_id, code))
 
 
@@ -59,13 +63,18 @@ async def advance(
     `journal` is kept from one round to the next, so that only new results are read into it.
     """
     item, catalog = program.item, context.catalog
+    start = verify(context, item)
+    expected = cache(partial(_expected, start))
     for ordinal, made in islice(program.calls.items(), len(journal), None):
-        journal[ordinal] = _entry(made, program.results[ordinal], catalog)
-    job = Job(item.fingerprint, item.code, verify(context, item), journal)
+        tool = catalog.find(made.namespace, made.name)
+        journal[ordinal] = _entry(made, program.results[ordinal], tool, expected(tool))
+    if start.edition < _EDITION and any(map(_has_joined_rows, journal.values())):
+        return failed(program, _OUTDATED)
+    job = Job(item.fingerprint, item.code, start, journal)
     while True:
         halt = await context.services.sandbox.advance(job)
         if isinstance(halt, Diverged):
-            raise _diverged(item, halt.reason)
+            return _diverged(program, start, halt.reason)
         if not isinstance(halt, Blocked):
             await asyncio.sleep(halt.sleep_ms / 1000)
             if halt.ok:
@@ -80,7 +89,7 @@ async def advance(
         if len(calls) < len(halt.calls):
             continue  # A refusal throws at once, before any call of the round goes out.
         if halt.has_unread_entries:
-            raise _diverged(item, f"its call number {min(calls)} is missing")
+            return _diverged(program, start, f"its call number {min(calls)} is missing")
         await asyncio.sleep(halt.sleep_ms / 1000)
         return calls
 
@@ -89,29 +98,35 @@ def failed(program: OpenProgram, text: str) -> ProgramOutput:
     return ProgramOutput(program.item.call_id, f"{text}\n{_calls_run(program)}", "incomplete")
 
 
-def _entry(call: FunctionCall, output: FunctionCallOutput, catalog: Catalog) -> Entry:
-    tool = catalog.find(call.namespace, call.name)
+def _entry(
+    call: FunctionCall, output: FunctionCallOutput, tool: Tool | None, expected: results.Expected
+) -> Entry:
     name = qualified(*tool.key) if tool else qualified(call.namespace, call.name)
     argument = tool.as_passed(call.arguments) if tool else call.arguments
-    result = text_of(output.output)
+    result = results.joined([text_of([part]) for part in parts_of(output.output)])
     if output.status in _THROWS:
-        return Entry(name, argument, result, "error")
+        return Entry(name, argument, result, is_error=True)
     if images_of(output.output):
         if tool and tool.is_hosted:
             problem = f"{name} ran and returned an image, which a program cannot read. {result}"
-            return Entry(name, argument, problem.strip(), "error")
+            return Entry(name, argument, problem.strip(), is_error=True)
         message = f"The output of {call.call_id} has an image, which a program cannot read."
         raise InvalidRequest(message, param="input")
-    is_json = _is_json(result, tool.output_schema if tool else None)
-    return Entry(name, argument, result, "json" if is_json else "text")
+    return Entry(name, argument, result, expected=expected)
 
 
-def _is_json(result: str, schema: JsonSchema | None) -> bool:
-    """Whether to try parsing. `42` stays text, as an id would, unless the schema says otherwise."""
-    first = result.lstrip()[:1]
-    if first in ("{", "["):
-        return True
-    return bool(schema) and (first == '"' or '"string"' not in encode(schema))
+def _expected(start: Start, tool: Tool | None) -> results.Expected:
+    """What the program's author was told of the tool. The first edition showed MCP's wrapper."""
+    if tool is None:
+        return results.Expected()
+    schema = result_schema(tool) if start.edition == _EDITION else tool.output_schema
+    is_wrapped = schema is not tool.output_schema
+    return results.Expected(results.types_of(schema), is_wrapped, tool.runner == "mcp")
+
+
+def _has_joined_rows(entry: Entry) -> bool:
+    """The first edition recorded an MCP server's list as one text, which no replay can mend."""
+    return entry.expected.is_from_mcp and "}\n{" in entry.result
 
 
 def _calls_run(program: OpenProgram) -> str:
@@ -135,9 +150,12 @@ def _name(call: FunctionCall) -> str:
     return call.name if call.namespace == call.name else qualified(call.namespace, call.name)
 
 
-def _diverged(program: Program, reason: str) -> InvalidRequest:
+def _diverged(program: OpenProgram, start: Start, reason: str) -> ProgramOutput:
+    """The client is to blame, unless the program made its calls under other rules."""
+    if start.edition < _EDITION:
+        return failed(program, _OUTDATED)
     message = (
-        f"The items of program {program.call_id} do not match what it does: {reason}. "
+        f"The items of program {program.item.call_id} do not match what it does: {reason}. "
         "Send its calls and their outputs back unchanged, with the same tools."
     )
-    return InvalidRequest(message, param="input", code="program_replay_mismatch")
+    raise InvalidRequest(message, param="input", code="program_replay_mismatch")

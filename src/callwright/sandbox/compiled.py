@@ -9,19 +9,20 @@ from pathlib import Path
 
 import wasmtime
 
+MAX_MEMORY_BYTES = 2 * 1024**3  # Beyond it, addresses would read as negative.
 _WASM_STACK_BYTES = 2 * 1024 * 1024
 
 
-def load_module(memory_bytes: int, cache_folder: str) -> tuple[wasmtime.Engine, wasmtime.Module]:
+def load_module(cache_folder: str) -> tuple[wasmtime.Engine, wasmtime.Module]:
     config = wasmtime.Config()
     config.consume_fuel = True
     config.max_wasm_stack = _WASM_STACK_BYTES
-    config.memory_reservation = memory_bytes  # Instead of 4 GB of address space each.
+    config.memory_reservation = MAX_MEMORY_BYTES
     config.memory_may_move = False
     engine = wasmtime.Engine(config)
     wasm = Path(str(distribution("quickjs-rs").locate_file("quickjs_rs/_guest.wasm"))).read_bytes()
     digest = hashlib.sha256(wasm).hexdigest()[:16]
-    cached = Path(cache_folder) / f"quickjs-{digest}-{memory_bytes}.cwasm"
+    cached = Path(cache_folder) / f"quickjs-{digest}.cwasm"
     if cache_folder:
         # wasmtime itself refuses a file from another version, configuration or processor.
         with suppress(OSError, wasmtime.WasmtimeError):

@@ -1,16 +1,18 @@
 """One run of one program: its guest, the calls that it waits for, and the text it ends with."""
 
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import msgspec
 from msgspec import Struct
 
 from callwright.sandbox.guest import Engine, GuestFault
-from callwright.sandbox.messages import Ended, Issued, Start
+from callwright.sandbox.messages import Ended, Entry, Issued, Start
 from callwright.sandbox.source import Unsupported, candidates
+from callwright.schema.results import Reading, read
 
-Delivery = tuple[int, str, str]  # A call's ordinal, the kind of its result, and the result.
-
+_COMMAND_BYTES = 64 * 1024  # A larger round goes in in pieces, so that it is never held twice.
 _MAX_ERROR_CHARACTERS = 2000
 _NO_RESULT = "The program printed nothing and returned nothing."
 _NEVER_CALLED = (
@@ -36,6 +38,14 @@ class _Report(Struct):
 _REPORT = msgspec.json.Decoder(_Report)
 
 
+def _reading(entry: Entry) -> Reading:
+    return Reading("error", entry.result) if entry.is_error else read(entry.result, entry.expected)
+
+
+def _mib(size: int) -> str:
+    return f"{size / 2**20:.4g} MiB"
+
+
 class Execution:
     def __init__(self, engine: Engine, code: str) -> None:
         self.pending: dict[int, Issued] = {}
@@ -45,6 +55,7 @@ class Execution:
         self._settings = engine.settings
         self._code = code
         self._issued = 0
+        self._read_bytes = 0
         self._printed: list[str] = []
 
     def start(self, start: Start) -> None:
@@ -62,12 +73,28 @@ class Execution:
             "maxOutput": settings.output_bytes,
             "maxSleep": settings.sleep_seconds * 1000,
         }
-        self._run({"start": setup})
+        with self._faults_explained():
+            self._run({"start": setup})
 
-    def deliver(self, deliveries: list[Delivery]) -> None:
-        for ordinal, _, _ in deliveries:
-            del self.pending[ordinal]
-        self._run({"deliveries": deliveries})
+    def deliver(self, results: Iterable[tuple[int, Entry]]) -> None:
+        """Settles the calls of a round. The program goes on only when all are settled."""
+        unsent: list[tuple[int, Reading]] = []
+        unsent_bytes = 0
+        with self._faults_explained():
+            for ordinal, entry in results:
+                del self.pending[ordinal]
+                size = len(entry.result.encode())
+                self._read_bytes += size
+                if self._read_bytes > self._settings.results_bytes:
+                    raise GuestFault("results")
+                self.guest.allow_for(size)
+                unsent.append((ordinal, _reading(entry)))
+                if (unsent_bytes := unsent_bytes + size) > _COMMAND_BYTES:
+                    command = {"deliveries": unsent, "more": True}
+                    self.guest.step(msgspec.json.encode(command), run_jobs=False)
+                    unsent, unsent_bytes = [], 0
+            self.guest.drop_spare_time()
+            self._run({"deliveries": unsent})
 
     def fail(self, message: str, line: int | None = None, *, exact: bool = True) -> None:
         text = message[:_MAX_ERROR_CHARACTERS]
@@ -78,18 +105,27 @@ class Execution:
             text += f"\nPrinted before that:\n{self._output(reserved=4 * _MAX_ERROR_CHARACTERS)}"
         self.ending = Ended(False, text)
 
-    def _run(self, command: object) -> None:
+    @contextmanager
+    def _faults_explained(self) -> Iterator[None]:
         try:
-            report = self._take(self.guest.step(msgspec.json.encode(command)))
-            while report.running:
-                report = self._take(self.guest.step())
+            yield
         except GuestFault as fault:
-            self.fail(self._explain(fault), self._last_line(), exact=False)
-            return
-        if report.failure:
-            self.fail(report.failure.message, report.failure.line)
+            self.fail(self._explain(fault.cause), self._last_line(), exact=False)
+
+    def _run(self, command: object) -> None:
+        report = self._take(self.guest.step(msgspec.json.encode(command)))
+        while report.running:
+            report = self._take(self.guest.step())
+        if failure := report.failure:
+            is_memory = self._is_out_of_memory(failure.message)
+            self.fail(self._explain("memory") if is_memory else failure.message, failure.line)
         elif report.ended:
             self._finish()
+
+    def _is_out_of_memory(self, message: str) -> bool:
+        """With no memory left for an error, the engine throws null."""
+        is_full = self.guest.size > self.guest.memory_limit // 2
+        return message == "InternalError: out of memory" or (is_full and message == "Uncaught null")
 
     def _finish(self) -> None:
         if self._printed:
@@ -119,15 +155,24 @@ class Execution:
             return None
         return failure.line if failure else None
 
-    def _explain(self, fault: GuestFault) -> str:
-        settings = self._settings
+    def _explain(self, cause: str) -> str:
+        settings, seconds = self._settings, self.guest.most_seconds
+        slow = (
+            f"Reading {_mib(self._read_bytes)} of results was not counted. Look for a loop that "
+            "never ends, or one that goes through all rows for each row: use a Map."
+            if self._read_bytes > _COMMAND_BYTES
+            else "Look for an endless loop. To wait, await a setTimeout: "
+            "only timers move the clock."
+        )
         return {
-            "fuel": f"Error: the program used up its CPU time (about {settings.cpu_seconds:g} s). "
-            "Look for an endless loop. To wait, await a setTimeout: only timers move the clock.",
+            "fuel": f"Error: the program used up its CPU time (about {seconds:g} s). {slow}",
             "stack": "RangeError: the call stack overflowed. Use a loop, not deep recursion.",
-            "memory": f"Error: out of memory (the limit is {settings.memory_bytes >> 20} MiB).",
+            "memory": f"Error: out of memory (the limit is {_mib(self.guest.memory_limit)}). "
+            "Keep less data at a time.",
+            "results": f"Error: a program may read {_mib(settings.results_bytes)} of results in "
+            "all. Ask the tools for less.",
             "unknown": "Error: the program broke the JavaScript engine. Write it more simply.",
-        }[fault.cause]
+        }[cause]
 
     def _output(self, reserved: int = 0) -> str:
         limit = self._settings.output_bytes

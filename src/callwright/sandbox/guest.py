@@ -12,13 +12,22 @@ from typing import Any, NamedTuple, cast
 
 import wasmtime
 
-from callwright.sandbox.compiled import load_module
-from callwright.sandbox.messages import Settings
+from callwright.sandbox.compiled import MAX_MEMORY_BYTES, load_module
+from callwright.sandbox.messages import (
+    MEMORY_PER_BYTE,
+    SECONDS_PER_BYTE,
+    TIME_FOR_HELD_DATA,
+    Settings,
+)
 
 # Fuel counts instructions, so a limit in fuel falls at the same place in every replay.
 FUEL_PER_SECOND = 6_000_000_000
 
-_RUNTIME_FILES = ("promises", "clock", "values", "inspect", "numbers", "dates", "collation", "main")
+_SLACK_SECONDS = 2
+_RUNTIME_FILES = (
+    *("promises", "clock", "values", "results", "inspect", "numbers", "dates", "collation"),
+    *("encoding", "urls", "main"),
+)
 _MAILBOX_BYTES = 16 * 1024
 _HEADER = struct.Struct("<5I16x")
 _REPORT_PLACE = struct.Struct("<28x2I")
@@ -26,7 +35,7 @@ _PAGE_BYTES = 64 * 1024
 
 
 class GuestFault(Exception):
-    """The engine stopped in the middle of something. `cause` is fuel, stack, memory or unknown."""
+    """A program was stopped. `cause` is fuel, stack, memory, results or unknown."""
 
     def __init__(self, cause: str) -> None:
         self.cause = cause
@@ -44,7 +53,7 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.deadline = math.inf
-        self.wasm, module = load_module(settings.memory_bytes, settings.cache_folder)
+        self.wasm, module = load_module(settings.cache_folder)
         linker = wasmtime.Linker(self.wasm)
         linker.define_wasi()
         for wanted in module.imports:
@@ -63,6 +72,9 @@ class Engine:
         self.stepper_imports = [str(wanted.name) for wanted in self.stepper.imports]
         self.handles, self.image = Guest(self).boot(_runtime_source())
 
+    def start_clock(self, seconds: float) -> None:
+        self.deadline = time.process_time() + seconds + _SLACK_SECONDS
+
     def check_deadline(self) -> int:
         """The backstop, in CPU time, for work that fuel undercounts."""
         if time.process_time() > self.deadline:
@@ -79,8 +91,8 @@ class Guest:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._store = store = wasmtime.Store(engine.wasm)
-        self._memory_limit = engine.settings.memory_bytes
-        store.set_limits(memory_size=self._memory_limit)
+        self.memory_limit = engine.settings.memory_bytes
+        store.set_limits(memory_size=self.memory_limit)
         store.set_fuel(int(engine.settings.cpu_seconds * FUEL_PER_SECOND))
         store.set_wasi(wasmtime.WasiConfig())
         self._exports = engine.instance_pre.instantiate(store).exports(store)
@@ -95,6 +107,12 @@ class Guest:
     @property
     def size(self) -> int:
         return self._memory.data_len(self._store)
+
+    @property
+    def most_seconds(self) -> float:
+        settings = self._engine.settings
+        holds_data = self.size > settings.memory_bytes
+        return settings.cpu_seconds * (TIME_FOR_HELD_DATA if holds_data else 1)
 
     def boot(self, source: bytes) -> tuple[_Handles, bytearray]:
         self._store.set_fuel(FUEL_PER_SECOND)
@@ -112,11 +130,26 @@ class Guest:
         self._memory.write(self._store, image, self._stack_top)
         self._handles = handles
 
-    def step(self, command: bytes = b"") -> bytearray:
+    def allow_for(self, result_bytes: int) -> None:
+        """Gives back time for results that are about to be read, and makes room for them."""
+        seconds = result_bytes * SECONDS_PER_BYTE
+        self._engine.deadline += seconds
+        self._store.set_fuel(self._store.get_fuel() + int(seconds * FUEL_PER_SECOND))
+        room = result_bytes * MEMORY_PER_BYTE
+        self.memory_limit = min(self.memory_limit + room, MAX_MEMORY_BYTES)
+        self._store.set_limits(memory_size=self.memory_limit)
+
+    def drop_spare_time(self) -> None:
+        """Time cannot be saved up, or an endless loop would last longer the more it has read."""
+        fuel = min(self._store.get_fuel(), int(self.most_seconds * FUEL_PER_SECOND))
+        self._store.set_fuel(fuel)
+        self._engine.start_clock(fuel / FUEL_PER_SECOND)
+
+    def step(self, command: bytes = b"", *, run_jobs: bool = True) -> bytearray:
         """Gives the runtime a command, runs every job that follows, and returns its report."""
         self._engine.check_deadline()
         try:
-            return self._exchange(command, run_jobs=True)
+            return self._exchange(command, run_jobs=run_jobs)
         except wasmtime.Trap as trap:
             raise self._fault(trap) from None
 
@@ -161,7 +194,7 @@ class Guest:
             return GuestFault("fuel")
         if self._is_stack_full() or "stack exhausted" in trap.message:
             return GuestFault("stack")
-        return GuestFault("memory" if self.size > self._memory_limit // 4 else "unknown")
+        return GuestFault("memory" if self.size > self.memory_limit // 4 else "unknown")
 
     def _is_stack_full(self) -> bool:
         return bool(self._stack_pointer.value(self._store) < self._stack_top // 8)

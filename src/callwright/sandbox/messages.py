@@ -1,17 +1,23 @@
 """What the server and a worker say to each other: MessagePack, each message after its length."""
 
-from typing import Literal
-
 import msgspec
 from msgspec import Struct
 
+from callwright.schema.results import Expected
+
 HEADER_BYTES = 4
+
+# Reading is a program's job, so each byte of a result earns it time and room.
+SECONDS_PER_BYTE = 0.4e-6
+MEMORY_PER_BYTE = 8
+TIME_FOR_HELD_DATA = 2  # Times the limit, for a program that has collected its results.
 
 
 class Settings(Struct):
     cache_folder: str
     cpu_seconds: float
     memory_bytes: int
+    results_bytes: int
     calls: int
     output_bytes: int
     sleep_seconds: float
@@ -23,15 +29,17 @@ class Start(Struct, array_like=True):
 
     seed: int
     time_ms: int
+    edition: int = 1  # Of the rules by which results are read.
 
 
-class Entry(Struct, array_like=True):
+class Entry(Struct, array_like=True, frozen=True, cache_hash=True):
     """A call that was made, and what came of it."""
 
     name: str
     argument: str
     result: str
-    kind: Literal["json", "text", "error"]
+    is_error: bool = False
+    expected: Expected = Expected()
 
 
 class Job(Struct):
@@ -40,6 +48,23 @@ class Job(Struct):
     start: Start
     journal: dict[int, Entry]
     refusals: dict[int, str] = {}
+
+
+class Outline(Struct):
+    """A job as a worker gets it. A journal may be large, and a warm program has read most of it."""
+
+    key: str
+    code: str
+    start: Start
+    hashes: dict[int, int]  # Of all entries of the journal.
+    entries: dict[int, Entry]  # Those that it is likely to need first.
+    refusals: dict[int, str]
+
+
+class Wanted(Struct, tag=True):
+    """A worker asks for the entries from this one on."""
+
+    ordinal: int
 
 
 class Issued(Struct, array_like=True):

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 from contextlib import suppress
+from itertools import count
 
 import msgspec
 from cachetools import LRUCache
@@ -12,7 +13,20 @@ from callwright.concurrency.gate import Gate
 from callwright.config.folders import cache_folder
 from callwright.config.settings import Limits
 from callwright.errors import ApiError
-from callwright.sandbox.messages import HEADER_BYTES, Ended, Halt, Job, Settings, frame
+from callwright.sandbox.messages import (
+    HEADER_BYTES,
+    SECONDS_PER_BYTE,
+    TIME_FOR_HELD_DATA,
+    Blocked,
+    Ended,
+    Entry,
+    Halt,
+    Job,
+    Outline,
+    Settings,
+    Wanted,
+    frame,
+)
 
 # Enough that a few runaways leave a worker free, even on two cores.
 _MAX_WORKERS = 4
@@ -20,7 +34,9 @@ _MAX_WAIT_SECONDS = 30
 _START_SECONDS = 60
 _GRACE_SECONDS = 3.5
 _NEEDED_TO_START_PYTHON = ("PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT")
-_HALT = msgspec.msgpack.Decoder[Halt](Halt)
+_BATCH_BYTES = 1024 * 1024
+_REPLY = msgspec.msgpack.Decoder[Halt | Wanted](Halt | Wanted)
+_TOO_LONG = "Error: the program ran for too long by the clock. The server may be overloaded."
 _WORKER_LOST = (asyncio.IncompleteReadError, ConnectionError, RuntimeError, msgspec.DecodeError)
 
 
@@ -39,10 +55,32 @@ class _Worker:
             stdin.write(frame(message))
             return await stdout.readexactly(int.from_bytes(await stdout.readexactly(HEADER_BYTES)))
 
+    async def advance(self, job: Job, first_unread: int, seconds: float) -> Halt:
+        hashes = {ordinal: hash(entry) for ordinal, entry in job.journal.items()}
+        entries, size = _batch(job.journal, first_unread)
+        message: object = Outline(job.key, job.code, job.start, hashes, entries, job.refusals)
+        while True:
+            data = await self.exchange(message, seconds + size * SECONDS_PER_BYTE)
+            reply: Halt | Wanted = _REPLY.decode(data)
+            if not isinstance(reply, Wanted):
+                return reply
+            message, size = _batch(job.journal, reply.ordinal)
+
     async def kill(self) -> None:
         with suppress(ProcessLookupError):
             self._process.kill()
         await self._process.wait()
+
+
+def _batch(journal: dict[int, Entry], first: int) -> tuple[dict[int, Entry], int]:
+    """Some entries from `first` on, and their size."""
+    batch, size = {}, 0
+    for ordinal in count(first):
+        if ordinal not in journal or size > _BATCH_BYTES:
+            break
+        batch[ordinal] = entry = journal[ordinal]
+        size += len(entry.argument) + len(entry.result)
+    return batch, size
 
 
 class Sandbox:
@@ -56,26 +94,32 @@ class Sandbox:
         )
         self._workers: set[_Worker] = set()
         self._idle: list[_Worker] = []
-        self._homes: LRUCache[str, _Worker] = LRUCache(4096)  # Where each program may be warm.
+        # Where each program may be warm, and the first call that it waits for there.
+        self._homes: LRUCache[str, tuple[_Worker, int]] = LRUCache(4096)
 
     async def advance(self, job: Job) -> Halt:
+        seconds = self._limits.program_cpu_seconds * (TIME_FOR_HELD_DATA if job.journal else 1)
+        seconds += _GRACE_SECONDS
         async with self._gate:
+            home, awaited = self._homes.get(job.key, (None, 0))
             # Advancing has no effect of its own, so it is safe to try again. That takes a new
             # worker, since whatever ended the first may have ended the idle ones too.
-            for idle in (self._take_idle(job.key), None):
+            for idle in (self._take_idle(home), None):
                 worker = idle or await self._spawn()
                 try:
-                    seconds = self._limits.program_cpu_seconds + _GRACE_SECONDS
-                    halt = _HALT.decode(await worker.exchange(job, seconds))
+                    halt = await worker.advance(job, awaited if worker is home else 0, seconds)
                 except BaseException as fault:  # Cancellation too: its answer would be unread.
                     await self._discard(worker)
                     if isinstance(fault, TimeoutError):
-                        return Ended(False, "Error: the program ran for too long, and was stopped.")
+                        return Ended(False, _TOO_LONG)
                     if not isinstance(fault, _WORKER_LOST):
                         raise
                 else:
                     self._idle.append(worker)
-                    self._homes[job.key] = worker
+                    if isinstance(halt, Blocked):
+                        self._homes[job.key] = worker, halt.calls[0].ordinal
+                    else:
+                        self._homes.pop(job.key, None)
                     return halt
         return Ended(False, "Error: the sandbox stopped twice while it ran this program.")
 
@@ -83,10 +127,9 @@ class Sandbox:
         for worker in list(self._workers):
             await self._discard(worker)
 
-    def _take_idle(self, key: str) -> _Worker | None:
+    def _take_idle(self, home: _Worker | None) -> _Worker | None:
         self._workers -= {worker for worker in self._idle if not worker.is_alive}
         self._idle = [worker for worker in self._idle if worker.is_alive]
-        home = self._homes.get(key)
         if home in self._idle:
             self._idle.remove(home)
             return home
@@ -123,6 +166,7 @@ class Sandbox:
             cache_folder=folder,
             cpu_seconds=limits.program_cpu_seconds,
             memory_bytes=limits.program_memory_bytes,
+            results_bytes=limits.program_results_bytes,
             calls=limits.program_calls,
             output_bytes=limits.program_output_bytes,
             sleep_seconds=limits.program_sleep_seconds,

@@ -5,6 +5,7 @@ runtime, because QuickJS tells its host nothing of a promise that was rejected o
 """
 
 import re
+import zlib
 from collections.abc import Callable, Iterator
 
 import tree_sitter_typescript
@@ -17,6 +18,11 @@ _ROUND_NUMBER = re.compile(r"\d{1,15}0{6}")  # As in `js/values.js`, so that bot
 # The parser would take `a < b && c > (d)` for a call with type arguments.
 _LESS_THAN = re.compile(rb"(?<= )<(?= )|(?<!<)<(?=[^<>;\n]{0,200}(?:&&|\|\|))")
 
+_HELPERS = ("watch", "test", "last", "number", "divisor")  # As `js/main.js` passes them.
+
+_DECLARES_A_TYPE = {
+    *("interface_declaration", "type_alias_declaration", "class_declaration", "type_parameter"),
+}
 _TYPE_SYNTAX = {
     *("type_annotation", "type_predicate_annotation", "asserts_annotation"),
     *("type_parameters", "type_arguments", "implements_clause"),
@@ -33,6 +39,7 @@ _MARKED_OPTIONAL = {
 _TESTS = {"if_statement", "while_statement", "do_statement", "ternary_expression"}
 _EQUALITIES = {"===", "!==", "==", "!="}
 _OPERATORS_OF_TESTS = {"!", "&&", "||", *_EQUALITIES}
+_MAY_SHRINK = {"-", "%", "/", "/="}
 _LITERALS = {"string", "number", "true", "false"}
 _MAY_BE_A_PROMISE = {"identifier", "call_expression", "member_expression", "subscript_expression"}
 _WITHOUT_A_LINE = {
@@ -51,19 +58,62 @@ class Unsupported(Exception):
 
 
 def candidates(code: str) -> list[str]:
-    """Sources to try in order. The plain one is for JavaScript that the parser has misread."""
+    """Functions to try in order. The plain one is for JavaScript that the parser has misread."""
     plain = _FENCE.sub(r"\1\3", code)
     data = plain.encode()
-    root = _PARSER.parse(_LESS_THAN.sub(b">", data)).root_node
+    root, nodes = _parse(data)
+    own = f"${zlib.crc32(data):x}"  # Starts each name that is added, so that none is the program's.
     try:
-        return [_Rewriter(data).program(root), plain]
+        rewritten = _Rewriter(data, own, any(map(_is_big_int, nodes))).program(root)
     except RecursionError:
         raise Unsupported("The program is nested too deeply.", root) from None
+    helpers = ", ".join(own + name for name in _HELPERS)
+    return [f"(async function ({helpers}) {{{body}\n}})" for body in (rewritten, plain)]
+
+
+def _parse(data: bytes) -> tuple[Node, list[Node]]:
+    """The tree and its nodes. A `<` that compares is hidden, or it would open type arguments."""
+    disguised = bytearray(_LESS_THAN.sub(b">", data))
+    root = _PARSER.parse(bytes(disguised)).root_node
+    nodes = list(_descendants(root))
+    if comparisons := _mistaken_for_types(nodes):
+        for node in comparisons:
+            disguised[node.start_byte] = ord(">")
+        root = _PARSER.parse(bytes(disguised)).root_node
+        nodes = list(_descendants(root))
+    return root, nodes
+
+
+def _mistaken_for_types(nodes: list[Node]) -> list[Node]:
+    """`[a<b,c>(d)]` holds two comparisons if `b` is a value, and a call if it is a type."""
+    suspects = [
+        arguments
+        for node in nodes
+        if node.type in ("call_expression", "instantiation_expression")
+        and (arguments := node.child_by_field_name("type_arguments"))
+    ]
+    if not suspects:
+        return []
+    names = [(node.type, name.text) for node in nodes if (name := node.child_by_field_name("name"))]
+    types = {name for kind, name in names if kind in _DECLARES_A_TYPE} | {b"bigint"}
+    variables = {name for kind, name in names if kind == "variable_declarator"}
+
+    def is_value(node: Node) -> bool:
+        while node.named_children and node.type not in ("object_type", "tuple_type", "type_query"):
+            node = node.named_children[0]
+        name = node.text or b""
+        if node.type not in ("identifier", "type_identifier"):
+            return node.type == "number"
+        return name not in types and (name in variables or not name[:1].isupper())
+
+    return list(filter(is_value, suspects))
 
 
 class _Rewriter:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, own: str, knows_big_ints: bool) -> None:
         self._data = data
+        self._own = own
+        self._knows_big_ints = knows_big_ints
 
     def program(self, root: Node) -> str:
         """The last expression is kept: it is the result of a program that gives no other."""
@@ -73,7 +123,7 @@ class _Rewriter:
         def statement(node: Node) -> str:
             if node != last or node.type != "expression_statement" or node.has_error:
                 return self._statement(node)
-            return f";$last(({self._any(node.children[0])}));"
+            return f";{self._own}last(({self._any(node.children[0])}));"
 
         return self._text(0, root.start_byte) + self._joined(root, statement)
 
@@ -110,24 +160,43 @@ class _Rewriter:
             )
         if kind == "arrow_function" or kind in _FUNCTIONS:
             return self._function(node)
+        if (
+            not self._knows_big_ints
+            and _operator(node) in _MAY_SHRINK
+            and kind != "unary_expression"
+        ):
+            return self._arithmetic(node)
         return self._without(node, ("?", "!") if kind in _MARKED_OPTIONAL else ())
 
+    def _arithmetic(self, node: Node) -> str:
+        """Long integers arrive as BigInts, for which `1n / 8n` is 0 and `0n === 0` is false."""
+        right = node.child_by_field_name("right")
+        if right and right.type == "number" and right.end_byte - right.start_byte < 16:
+            return self._joined(node, self._any)  # With a BigInt, this throws.
+        if _operator(node) in ("-", "%"):
+            return f" {self._own}number({self._joined(node, self._any)})"
+        guarded = f" {self._own}divisor({{}})".format
+        return self._joined(
+            node, lambda one: guarded(self._any(one)) if one == right else self._any(one)
+        )
+
     def _function(self, node: Node) -> str:
-        """An async function becomes a plain one that calls it and hands its promise to `$watch`."""
+        """An async function becomes a plain one that calls it and hands its promise to `watch`."""
+        given, watch = f"(...{self._own}given)", f"{self._own}watch"
         kinds = [child.type for child in node.children]
         if node.type == "arrow_function":
             arrow = self._joined(node, lambda one: self._arrow_part(node, one))
             # The braces end the statement at a line break, as the original's would.
-            return f"(...$a)=>{{return $watch(({arrow})(...$a))}}" if "async" in kinds else arrow
+            return f"{given}=>{{return {watch}(({arrow}){given})}}" if "async" in kinds else arrow
         if "async" not in kinds or "*" in kinds:
             return self._without(node, ("?",))
         parameters, body = node.child_by_field_name("parameters"), node.child_by_field_name("body")
 
         def part(child: Node) -> str:
             if child == parameters:
-                return f"(...$a){{return $watch((async{self._any(child)}=>"
+                return f"{given}{{return {watch}((async{self._any(child)}=>"
             if child == body:
-                return f"{self._any(child)})(...$a))}}"
+                return f"{self._any(child)}){given})}}"
             return "" if child.type in ("async", "?") else self._any(child)
 
         return self._joined(node, part)
@@ -141,7 +210,7 @@ class _Rewriter:
 
     def _test(self, node: Node) -> str:
         if node.type in _MAY_BE_A_PROMISE:
-            return f" $test({self._any(node)})"
+            return f" {self._own}test({self._any(node)})"
         if node.type == "parenthesized_expression" or _operator(node) in _OPERATORS_OF_TESTS:
             return self._joined(node, self._test)
         return self._any(node)
@@ -172,6 +241,12 @@ def _exact(number: str) -> str:
     return f"{number}n" if is_long and not _ROUND_NUMBER.fullmatch(number) else number
 
 
+def _is_big_int(node: Node) -> bool:
+    if node.type == "number":
+        return (node.text or b"").endswith(b"n")
+    return node.type == "identifier" and (node.text or b"").startswith((b"BigInt", b"BigUint"))
+
+
 def _operator(node: Node) -> str | None:
     operator = node.child_by_field_name("operator")
     return operator and operator.type
@@ -192,9 +267,10 @@ def _method_called(node: Node) -> bytes | None:
 
 
 def _descendants(node: Node) -> Iterator[Node]:
-    for child in node.named_children:
-        yield child
-        yield from _descendants(child)
+    unvisited = list(node.named_children)
+    while unvisited:
+        yield (child := unvisited.pop())
+        unvisited += child.named_children
 
 
 def _collects_too_late(call: Node) -> bool:

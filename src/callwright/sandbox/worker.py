@@ -9,7 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from callwright.sandbox.guest import Engine
-from callwright.sandbox.messages import HEADER_BYTES, Job, Settings, frame
+from callwright.sandbox.messages import HEADER_BYTES, Entry, Outline, Settings, Wanted, frame
 from callwright.sandbox.replay import Replayer
 
 _THREAD_STACK_BYTES = 8 * 1024 * 1024
@@ -26,8 +26,15 @@ def _send(message: object) -> None:
     sys.stdout.buffer.flush()
 
 
+def _fetch(ordinal: int) -> dict[int, Entry]:
+    _send(Wanted(ordinal))
+    if not (data := _receive()):
+        raise BrokenPipeError
+    return msgspec.msgpack.decode(data, type=dict[int, Entry])
+
+
 def _serve(replayer: Replayer) -> None:
-    jobs = msgspec.msgpack.Decoder(Job)
+    jobs = msgspec.msgpack.Decoder(Outline)
     with suppress(BrokenPipeError):
         _send("ready")
         while data := _receive():
@@ -55,7 +62,7 @@ def main() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
     server = os.getppid()
     settings = msgspec.msgpack.decode(_receive(), type=Settings)
-    replayer = Replayer(Engine(settings), settings)
+    replayer = Replayer(Engine(settings), settings, _fetch)
 
     def work() -> None:
         _give_up_rights()
@@ -66,6 +73,7 @@ def main() -> None:
     thread.start()
     while thread.is_alive() and os.getppid() == server:
         thread.join(_PARENT_CHECK_SECONDS)
+        replayer.drop_stale()
     os._exit(0)
 
 

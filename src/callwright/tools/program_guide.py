@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from callwright.protocol.tools import JsonSchema
 from callwright.schema.declarations import Declarations, member
+from callwright.schema.results import unwrapped
 from callwright.tools.tool import Tool
 
 _GUIDE = """\
@@ -19,9 +21,15 @@ def declare(tools: Iterable[Tool]) -> str:
     lines = []
     for tool in tools:
         lines += [f"// {line}" for line in tool.function.description.splitlines() if line.strip()]
-        result = types.type_of(tool.output_schema) if tool.output_schema else "any"
+        result = types.type_of(schema) if (schema := result_schema(tool)) else "any"
         lines.append(f"{path_of(tool)}({tool.parameter(types)}): Promise<{result}>")
     return "\n".join(types.named_types() + lines)
+
+
+def result_schema(tool: Tool) -> JsonSchema | None:
+    """Of the value that a program gets."""
+    inner = unwrapped(tool.output_schema) if tool.runner == "mcp" else None
+    return tool.output_schema if inner is None else inner
 
 
 def describe_run_program(declarations: str) -> str:

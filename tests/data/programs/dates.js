@@ -42,3 +42,7 @@ return ["full", "long", "medium", "short"].map((dateStyle) => new Intl.DateTimeF
 return new Date("2024-03-05T14:07:09Z").toLocaleString("en-US", { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 //# the clock is a real time
 return [Date.now() > 1.6e12, Math.abs(new Date() - Date.now()) < 1000, typeof Date()];
+//# the empty dates of databases, and fields out of range
+return ["0000-00-00 00:00:00", "0000-00-00", "0000-00-00T00:00:00Z", "2024-00-10 10:00", "2024-03-00 10:00", "2024-03-00", "2024-13-01 10:00", "2024-03-32 10:00", "2024/00/00", "00/00/0000", "3/0/2024", "13/5/2024", "2024-03-05 25:00", "2024-03-05 10:60", "2024-03-05 10:00:61", "2024-03-05 24:01", "March 5, 2024 27:00", "March 0, 2024", "March 45, 2024", "0 March 2024", "2024-00", "3/5/2024 13:00 PM"].map((one) => [one, new Date(one), isNaN(Date.parse(one))]);
+//# dates at the edge of the range
+return ["2024-03-05 24:00:00", "2024-12-31 23:59:59", "9999-12-31 23:59:59", "1900-01-01 00:00:00", "0001-01-01T00:00:00Z", "2024-02-30 10:00", "12/31/2024"].map((one) => new Date(one));

@@ -31,3 +31,11 @@ return [(5).toLocaleString("en-US", { minimumIntegerDigits: 2, useGrouping: fals
 return [1234.5, 6789].toLocaleString("en-US", { minimumFractionDigits: 2 });
 //# chance stays in range
 return Array.from({ length: 100 }, Math.random).every((n) => n >= 0 && n < 1);
+//# a program that asks for BigInts gets their arithmetic
+let n = 10n ** 20n;
+n /= 7n;
+return [`${n}`, `${7n / 2n}`, `${BigInt(9) % 2n}`, typeof (n - n)];
+//# subtraction and division keep their order
+let x = 12, y = 3, z = 2;
+x /= y - z + 1;
+return [x - y - z, x / y / z, x - -y, x % y * z, -x % 4, x / (y, z), x / z ** z, "7" - "2", 1 - x];

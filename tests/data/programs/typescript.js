@@ -64,3 +64,16 @@ return n;
 //# a shebang
 «#!/usr/bin/env node»
 console.log("ran");
+//# names that start with a dollar
+const $a = 5, $watch = 6, $test = 7, $last = 8, $given = 9;
+async function sum() { return $a + $watch + $given; }
+const read = async () => ($test ? $last : 0);
+return [await sum(), await read(), await { async method() { return $a; } }.method()];
+//# comparisons that look like type arguments
+const a = 1, b = 2, c = 3, MAX = 4, row = { n: 2 };
+const pair = (low, high) => [a<low,high>(a)];
+return [[a<b,c>(a)], a<b>(0), Math.max(a<MAX,c>(b)), [a<2,3>(a)], [a<row.n,c>(a + 1)], pair(0, 5), a<b|c>(a)];
+//# type arguments that look like comparisons
+«type id = number; interface Row {}»
+const same = «<T>»(value«: T») => value;
+return [same«<id>»(1), same«<Row>»(2), same«<string>»("a"), same«<bigint>»(3), same«<Date>»(4), same«<{ n: 1 }>»(5), [...new Set«<number>»([6])]];

@@ -77,10 +77,23 @@ function random32() {
 }
 
 // QuickJS misreads a zone that touches the time, as in the "2024-03-05 14:07:09.5-05:00" of Python
-// and PostgreSQL, and does not know RFC 3339's small t.
+// and PostgreSQL, and does not know RFC 3339's small t. It also rolls over a field that is out of
+// range, which makes a date of MySQL's "0000-00-00 00:00:00".
 function readably(date) {
-  if (typeof date !== "string" || (date[10] === "T" && !date.endsWith("z"))) return date;
+  if (typeof date !== "string") return date;
+  if (isOutOfRange(date)) return "";
+  if (date[10] === "T" && !date.endsWith("z")) return date;
   return date.toUpperCase().replace(/(\s\d\d?:\d\d(:\d\d(\.\d+)?)?)(?=[Z+-])/, "$1 ");
+}
+
+function isOutOfRange(date) {
+  const [, month = 1, day = 1] =
+    /^\s*\d{4}[-/.](\d\d?)(?!\d)(?:[-/.](\d\d?))?/.exec(date) ?? /^\s*(\d\d?)[-/.](\d\d?)[-/.]\d{4}/.exec(date) ?? [];
+  const [, namedDay = 1] = /(?:^|\s)(\d\d?)[ -][a-z]{3,9}[ -]\d{4}/i.exec(date) ?? /[a-z]{3}\.? (\d\d?),? \d{4}/i.exec(date) ?? [];
+  const [, hour = 0, minute = 0, second = 0] = /(\d+):(\d+)(?::(\d+))?/.exec(date) ?? [];
+  const isPastMidnight = hour > 24 || (hour > 23 && (minute > 0 || second > 0));
+  const isNoDay = [day, namedDay].some((one) => one < 1 || one > 31);
+  return month < 1 || month > 12 || isNoDay || isPastMidnight || minute > 59 || second > 59;
 }
 
 const nativeDateParse = Date.parse;

@@ -10,6 +10,7 @@ let hasPrinted = false;
 let outputLeft = 0;
 let hasReturned = false;
 let returned, lastValue;
+let isMidRound = false; // More results of this round are to come, so there is nothing to report.
 
 function print(line) {
   hasPrinted = true;
@@ -86,7 +87,7 @@ function compile(sources) {
   let firstError;
   for (const source of sources) {
     try {
-      return evaluate(`(async function ($watch, $test, $last) {${source}\n})`);
+      return evaluate(source);
     } catch (error) {
       firstError ??= error;
     }
@@ -103,21 +104,16 @@ function start(setup) {
     if (value instanceof NativePromise) watch(value, (settled) => (lastValue = settled));
     else lastValue = value;
   };
-  const program = compile(setup.sources)(watchWork, test, keepLast);
+  const program = compile(setup.sources)(watchWork, test, keepLast, asNumberIfSafe, divisor);
   const keepReturned = (value) => ([hasReturned, returned] = [true, value]);
   nativeThen.call(watchWork(program), keepReturned, fail);
 }
 
-function settle([ordinal, kind, result]) {
+function settle([ordinal, [kind, content, wasWrapped]]) {
   const { resolve, reject, origin } = waitingCalls.get(ordinal);
   waitingCalls.delete(ordinal);
-  if (kind === "error") return reject(Object.assign(origin, { message: result }));
-  try {
-    resolve(kind === "json" ? parseResult(result) : result);
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    resolve(result);
-  }
+  if (kind === "error") reject(Object.assign(origin, { message: content }));
+  else resolve(resultOf(kind, content, wasWrapped));
 }
 
 function finish() {
@@ -127,6 +123,7 @@ function finish() {
   }
   if (typeof value === "function") throw new TypeError("the program ends with a function. Call it.");
   if (value !== undefined) print(resultAsText(value));
+  failIfUnread(unreadComplaints.keys());
 }
 
 // For the engine's own errors, which do not say what to write.
@@ -137,18 +134,16 @@ const ADVICE = [
   ],
   [
     /^TypeError: (not a function|value is not iterable)$/,
-    "Check the value's shape: a result that is JSON arrives parsed, and any other as a string.",
+    "Check the value's shape: a result that is data arrives parsed, and any other as a string.",
   ],
   [
     /^TypeError: cannot convert BigInt to number$/,
     "An integer beyond 2^53 is a BigInt, to keep its digits. Compare with < and >, or use Number(x).",
   ],
-  [/^InternalError: (out of memory|string too long)$/, "Keep less data at a time."],
+  [/^InternalError: string too long$/, "Keep less data at a time."],
 ];
 
 function describe(error) {
-  // With no memory left for an error, the engine throws null.
-  if (error === null) return { message: "Error: out of memory, or null was thrown." };
   if (!(error instanceof Error)) return { message: `Uncaught ${inspect(error)}`.toWellFormed() };
   const advice = ADVICE.find(([symptom]) => symptom.test(error))?.[1];
   const line = /<input>:(\d+)/.exec(error.stack)?.[1];
@@ -165,6 +160,7 @@ function attempt(action) {
 
 function report() {
   checkPromises();
+  failIfUnread(testedComplaints.splice(0));
   const isIdle = !failure && !waitingCalls.size;
   const running = isIdle && timers.size > 0;
   if (isIdle) attempt(running ? fireNextTimer : finish);
@@ -176,7 +172,8 @@ function report() {
 }
 
 function entry(json) {
-  if (json === undefined) return report();
+  if (json === undefined) return isMidRound ? "" : report();
+  isMidRound = json.endsWith('"more":true}'); // Known even if there is no memory to parse it.
   attempt(() => {
     const command = nativeParse(json);
     if (command.halt) throw new Error(); // Its stack is that of the code that was stopped.

@@ -62,6 +62,7 @@ function workSettled() {
 // A promise in a condition is always true. That is a mistake unless it is also awaited, as in
 // `if (!cache[key]) cache[key] = load(key); return cache[key]`.
 function test(value) {
+  if (unreadComplaints.size && unreadComplaints.has(value)) testedComplaints.push(value);
   if (value instanceof NativePromise && !observed.has(value)) {
     testedPromises.push({ promise: value, stack: new Error().stack });
   }

@@ -8,29 +8,26 @@ const rawJSON = JSON.rawJSON;
 // A round one is an amount rather than an id, and keeps its digits as a number.
 const LONG_ID = /^-?(?!\d{1,15}0{6}$)\d+$/;
 
+const NAN = "-1e9999"; // As in `schema/python_repr.py`.
+
 function parseExactly(text) {
-  if (!/\d{16}/.test(text)) return nativeParse(text);
-  return nativeParse(text, (key, value, { source }) =>
-    typeof value === "number" && !Number.isSafeInteger(value) && LONG_ID.test(source) ? BigInt(source) : value,
-  );
+  return nativeParse(text, (key, value, { source }) => {
+    if (typeof value !== "number" || Number.isSafeInteger(value)) return value;
+    return source === NAN ? NaN : LONG_ID.test(source) ? BigInt(source) : value;
+  });
+}
+
+// These two guard the arithmetic of a program that never asked for a BigInt.
+function asNumberIfSafe(value) {
+  return typeof value === "bigint" && Number.isSafeInteger(Number(value)) ? Number(value) : value;
+}
+
+function divisor(value) {
+  if (typeof value !== "bigint") return value;
+  throw new TypeError("an integer beyond 2^53 is a BigInt, whose division drops the fraction. Use Number(x) on both.");
 }
 
 const isObject = (value) => typeof value === "object" && value !== null;
-
-// A model that takes a result for text joins it to a string, and must not get "[object Object]".
-function parseResult(text) {
-  const value = parseExactly(text);
-  if (Array.isArray(value) ? value.some(isObject) : isObject(value)) {
-    Object.defineProperty(value, Symbol.toPrimitive, AS_JSON);
-  }
-  return value;
-}
-
-const AS_JSON = {
-  value() {
-    return nativeStringify(this);
-  },
-};
 
 patch(BigInt.prototype, {
   toJSON() {
@@ -42,7 +39,7 @@ patch(JSON, {
   // A result arrives parsed, and models parse it all the same.
   parse(text, reviver) {
     if (!isObject(text) || text instanceof NativePromise) {
-      return reviver ? nativeParse(text, reviver) : parseExactly(String(text));
+      return reviver || !/\d{16}/.test(text) ? nativeParse(text, reviver) : parseExactly(text);
     }
     return reviver ? nativeParse(nativeStringify(text), reviver) : text;
   },
