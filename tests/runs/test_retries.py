@@ -234,6 +234,31 @@ def test_a_retry_goes_on_from_a_failed_response(model, plain, shop, key):
     assert (shop.calls, model.requests[-1].tools) == (SHIPPED, {})
 
 
+def test_a_retry_does_not_store_what_was_deleted(model, plain, shop, key):
+    model.always(shipping)
+    first = plain.ask(tools=[trusted(shop.url)], extra_headers=key)
+    plain.sdk.responses.delete(first.id)
+
+    plain.ask(tools=[trusted(shop.url)], extra_headers=key)
+
+    with pytest.raises(openai.NotFoundError):
+        plain.sdk.responses.retrieve(first.id)
+    assert shop.calls == SHIPPED
+
+
+def test_a_background_stream_begins_anew_after_a_failure(model, streaming, shop, key):
+    fields = {"tools": [trusted(shop.url)], "background": True, "extra_headers": key}
+    model.replies(["At once.", SHIP])
+    model.always(DOWN)
+    first = streaming.ask(**fields)
+    model.always(shipping)
+
+    second = streaming.ask(**fields)
+
+    assert (first.status, second.id, second.text) == ("failed", first.id, "At once.It is shipped.")
+    assert shop.calls == SHIPPED
+
+
 def test_a_retry_gets_the_rest_of_a_round(model, client, shop, own):
     search = [SAVE_NOTE | {"defer_loading": True}, {"type": "tool_search"}]
     fields = own | {"tools": [trusted(shop.url), mcp(shop.url, "depot"), SET_LAMP, *search]}

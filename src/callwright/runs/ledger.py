@@ -24,6 +24,8 @@ from callwright.protocol.response import (
 from callwright.runs.record import Record, lease_lost
 from callwright.runs.tries import Tries, Try
 
+_FINISHED = ("completed", "incomplete")
+
 
 class Step(Struct):
     output: list[Item]  # Since the step before.
@@ -50,16 +52,23 @@ class Ledger:
         self.needs_storing = current.seat is not None
 
     async def load(self) -> None:
-        if self._current.is_retry and self.needs_storing:
-            steps = await self._locker.read()
-            with suppress(KeyError):  # If the first have expired, the rest are of no use.
-                self._earlier = [steps[str(number)] for number in range(len(steps))]
-            self._steps = len(self._earlier)
-            self._items = sum(len(step.output) for step in self._earlier)
-        if self._earlier and not self._earlier[-1].planned:
-            response_id = self._current.claim.response_id
-            status = await self._store.responses.status_if_stored(self._tenant, response_id)
-            self.needs_storing = status not in ("completed", "incomplete")
+        continued = self._current.continued
+        if not (continued and self.needs_storing):
+            return
+        steps = await self._locker.read()
+        with suppress(KeyError):  # If the first have expired, the rest are of no use.
+            self._earlier = [steps[str(number)] for number in range(len(steps))]
+        self._steps = len(self._earlier)
+        self._items = sum(len(step.output) for step in self._earlier)
+        if self._has_last_step and continued.answered in _FINISHED:
+            self.needs_storing = False  # If it is not there, its client has deleted it.
+        elif self._has_last_step:
+            stored = self._store.responses.status_if_stored(self._tenant, continued.response_id)
+            self.needs_storing = await stored not in _FINISHED
+
+    @property
+    def _has_last_step(self) -> bool:
+        return bool(self._earlier) and not self._earlier[-1].planned
 
     @property
     def was_begun(self) -> bool:
@@ -68,7 +77,7 @@ class Ledger:
     @property
     def was_finished(self) -> bool:
         """Then nothing is left but to say it again."""
-        return not (self.needs_storing and (not self._earlier or self._earlier[-1].planned))
+        return self._has_last_step or not self.needs_storing
 
     def adopt(self, response: Response) -> None:
         """Every try at a response gives it the same id."""
@@ -113,11 +122,12 @@ class Ledger:
 
     async def _end(self, answered: ResponseStatus | None) -> None:
         current, record = self._current, self.record
+        self.record = None  # It holds this ledger, and a cycle would keep every result alive.
         await asyncio.gather(*self._late, return_exceptions=True)
         if record and self._late:
             with suppress(ApiError):
                 await record.amend(list(self._late.values()))
-        has_left_something = current.is_retry or self._steps or (record and record.is_saved)
+        has_left_something = current.continued or self._steps or (record and record.is_saved)
         await self._tries.end(current, answered, left_nothing=not has_left_something)
 
     async def _add(self, step: Step) -> None:

@@ -62,7 +62,10 @@ class Record:
             raise conversation_locked()
         self._keeper.keep(response.id)
         if response.background:
-            await self._commit(store.leases.holding(response.id), [self._saving()], anew=True)
+            holding = store.leases.holding(response.id)
+            if self._context.ledger:  # An earlier try may have left events.
+                await store.database.write_if(holding, store.events.clearing(response.id))
+            await self._commit(holding, [self._saving()])
             self.is_saved = True
 
     async def join(self, planned: list[Item]) -> None:
@@ -125,14 +128,10 @@ class Record:
         await self._commit(lease, statements + removing + appending)
         self._items_joined, self._stale = count, rest
 
-    async def _commit(
-        self, lease: Statement, statements: list[Statement], *, anew: bool = False
-    ) -> None:
+    async def _commit(self, lease: Statement, statements: list[Statement]) -> None:
         async with self._lock:
-            events, response_id = self._store.events, self._response.id
             frames = self._take_events()[:]
-            appending = [events.clearing(response_id)] if anew else []  # An earlier try's.
-            appending += events.appending(response_id, self._frames_saved, frames)
+            appending = self._store.events.appending(self._response.id, self._frames_saved, frames)
             if await self._store.database.write_if(lease, *appending, *statements) is None:
                 raise lease_lost()
             del self._unsaved[: len(frames)]

@@ -79,7 +79,7 @@ class _Seat(NamedTuple):
 class Try(NamedTuple):
     claim: Claim
     digest: str
-    is_retry: bool
+    continued: Claim | None  # That of the try before, if this is a retry.
     seat: _Seat | None  # None if the response is in the background, and needs no further try.
 
 
@@ -112,14 +112,14 @@ class Tries:
             if earlier and stands != "in_progress" and not (sent.key or sent.retry_count):
                 continued = await self._if_resent(earlier, approvals, request)
             if continued and stands:
-                return Try(continued, digest, is_retry=True, seat=None)
+                return Try(continued, digest, continued, seat=None)
             claim, seat = fresh, _Seat(claims, name)
             if continued:
                 claim = replace(
                     fresh, response_id=continued.response_id, created_at=continued.created_at
                 )
             if await self._take(tenant, seat, earlier, claim):
-                return Try(claim, digest, is_retry=bool(continued), seat=seat)
+                return Try(claim, digest, continued, seat)
 
     async def refuse(self, tenant: str, sent: Sent) -> None:
         """For a first try that is turned away. Its retry must not continue an older request."""
@@ -158,9 +158,9 @@ class Tries:
         known.pop(_ONLY, None)
         running = await self._store.leases.expiries([one.lease for one in known.values()])
         if not retry_count:
-            ended = [claims.removing(*one) for one in known.items() if one[1].lease not in running]
-            if ended:
-                await self._store.database.write(*ended)
+            # In one order, so that two such commits cannot wait for each other.
+            if ended := sorted(name for name, one in known.items() if one.lease not in running):
+                await self._store.database.write(*(claims.removing(n, known[n]) for n in ended))
             return None
 
         def likelihood(name: str) -> tuple[bool, bool, bool, str]:
