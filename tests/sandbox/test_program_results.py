@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from support.sandboxes import BlockingSandbox, new_job
 
 from callwright.sandbox.messages import Entry
+from callwright.schema.mending import mend
 from callwright.schema.results import Expected, types_of
 
 STRING, NUMBER, BOOLEAN, NULL, OBJECT, ARRAY = (
@@ -37,7 +38,8 @@ def run():
     with BlockingSandbox() as sandbox:
 
         def run(result, schema=None, code="return [r]", **expected):
-            entry = Entry("get", "{}", result, expected=Expected(types_of(schema), **expected))
+            types = types_of(schema and mend(schema)[0])
+            entry = Entry("get", "{}", result, expected=Expected(types, **expected))
             return sandbox.advance(new_job(f"const r = await tools.get();\n{code}", {0: entry}))
 
         yield run
@@ -77,6 +79,10 @@ def run():
             str([datetime.datetime(2024, 3, 5, tzinfo=datetime.UTC)]),
             ["2024-03-05T00:00:00+00:00"],
         ),
+        *((None, str(tuple(one)), one) for one in ([], [1], ["a", 2])),
+        (None, "(1,200)", "(1,200)"),
+        (None, "{'mean': np.float64(1.5)}", {"mean": 1.5}),
+        (None, '\ufeff{"a":1}', {"a": 1}),
         (None, str({"id": 2**53 + 1}), {"id": 2**53 + 1}),
     ],
 )
@@ -117,6 +123,7 @@ def test_any_data_survives_pythons_ways_of_writing_it(run, value, write):
         (OBJECT, "[1]"),
         *((None, cut) for cut in ('[{"a":1},{"a"', "['a', 'b', ...]", "[1, 2,", "[1 2 3]")),
         (None, str([object()])),
+        (None, str({1, 2})),
         (None, str([{"a": {1, 2}}])),
         (None, "An error occurred while running the tool."),
         (STRING, "Error: ValueError('no')\n Please fix your mistakes."),

@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     r"""|(?P<string>'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?)"""
     r"|(?<=[{ ])(?P<key>-?\d++)(?=:)"
     r"|Decimal\('(?P<decimal>[-+.\dE]++)'\)"
+    r"|np\.(?:float|u?int)\d++\((?P<numpy>[-+.\de]++)\)"
     r"|UUID\('(?P<uuid>[-\da-f]++)'\)"
     r"|datetime\.(?P<moment>date(?:time)?\([\d, ]++(?:tzinfo=datetime\.timezone\.utc)?\))"
     r"|<\w++\.\w++: (?P<member>-?\d++|'[^'\\]*+')>"
@@ -43,7 +44,7 @@ def to_json(text: str) -> str:
             return closers.pop()
         if kind == "word":
             return _WORDS[found]
-        if kind == "decimal":
+        if kind in ("decimal", "numpy"):
             return found
         return json.dumps(_moment(found) if kind == "moment" else _literal(found))
 

@@ -36,6 +36,7 @@ _TYPE_BY_START = {
 }
 _IMPLIED_BY = {"properties": "object", "items": "array", "prefixItems": "array"}
 _WRAPPER_KEYWORDS = {"type", "properties", "required", "title", "$defs", "x-fastmcp-wrap-result"}
+_ROOTED = re.compile(r'"\$ref":"(?!#/\$defs/)')  # Such a reference needs the wrapper around it.
 _MAX_SUBSCHEMAS = 200
 
 # These clients send an exception as an ordinary output.
@@ -53,11 +54,12 @@ _PRINTED_NUMBER = re.compile(
     r"0|-?[1-9]\d*+|(?P<real>-?(?:0|[1-9]\d*+)\.(?:0|\d*[1-9])|-?[1-9](?:\.\d*[1-9])?e[-+]\d{1,3})"
 )
 _WORD = re.compile(r"true|false|null|True|False|None|NaN|nan|-?Infinity|-?inf")
-_STRUCTURE = re.compile(r"""[\[{"]|\((?=[^()]*+[,(])|[A-Za-z_](?:[\w.]|<locals>)*+\(\w++=""")
+_STRUCTURE = re.compile(r"""[\[{"]|\((?=\)|[^,]*+,[ )])|[A-Za-z_](?:[\w.]|<locals>)*+\(\w++=""")
 # As text, such a list would have a length and items, and both would be wrong.
 _BROKEN_LIST = re.compile(
     r"""\[\s*+(?:[{(]|[\w.]++\(|<[\w.]++(?: object|:| \d|>[,\]])"""
     r"""|\[?(?:"[^"\n]*+"|'[^'\n]*+'),|\[?\s*+-?\d++(?:\.\d*+)?(?:,| ++-?\d++[ .\]]))"""
+    r"""|\{(?:'[^'\n]*+'|-?\d++)(?:, |\}$)"""  # A set.
 )
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _LONG_INTEGER = re.compile(rb"0{16}(?<![.0\"]0{16})")
@@ -86,13 +88,13 @@ def unwrapped(schema: JsonSchema | None) -> JsonSchema | None:
     if not schema or not schema.keys() <= _WRAPPER_KEYWORDS or schema.get("required") != ["result"]:
         return None
     match schema.get("properties"):
-        case {"result": dict(inner), **others} if not others:
+        case {"result": dict(inner), **others} if not others and not _ROOTED.search(encode(schema)):
             return inner | {"$defs": schema["$defs"]} if "$defs" in schema else inner
     return None
 
 
 def types_of(schema: JsonSchema | None) -> frozenset[str]:
-    """The JSON types that a schema allows at its root."""
+    """The JSON types that a mended schema allows at its root."""
     return _types(schema, schema or {}, iter(range(_MAX_SUBSCHEMAS))) or _ANY
 
 
@@ -126,7 +128,7 @@ def needs_quotes(text: str) -> bool:
 
 
 def _as_json(text: str, *, may_be_text: bool) -> str | None:
-    bare = text.strip()
+    bare = text.strip().removeprefix("\ufeff")
     if not may_be_text and not bare:
         return "null"  # What pydantic-ai and MCP's Python SDK make of None.
     if may_be_text and not _STRUCTURE.match(bare) and not _is_scalar(text.rstrip("\r\n")):
@@ -182,19 +184,14 @@ def _types(schema: Any, root: JsonSchema, budget: Iterator[int]) -> frozenset[st
     implied = [kind for keyword, kind in _IMPLIED_BY.items() if keyword in schema]
     if named := schema.get("type") or implied:
         names = named if isinstance(named, list) else [named]
-        allowed &= {"number" if name == "integer" else str(name) for name in names}
-    if values := [schema["const"]] if "const" in schema else _listed(schema, "enum"):
+        allowed &= {"number" if name == "integer" else name for name in names}
+    if values := [schema["const"]] if "const" in schema else schema.get("enum"):
         allowed &= {_type_of(encode(value)) for value in values}
     if next(budget, None) is None:
         return allowed
-    referred = [resolve(str(schema["$ref"]), root)] if "$ref" in schema else []
-    for part in referred + _listed(schema, "allOf"):
+    referred = [resolve(schema["$ref"], root)] if "$ref" in schema else []
+    for part in referred + schema.get("allOf", []):
         allowed &= _types(part, root, budget)
-    if options := _listed(schema, "anyOf") + _listed(schema, "oneOf"):
+    if options := schema.get("anyOf", []) + schema.get("oneOf", []):
         allowed &= {kind for option in options for kind in _types(option, root, budget)}
-    return allowed | {"null"} if schema.get("nullable") is True else allowed
-
-
-def _listed(schema: JsonSchema, keyword: str) -> list[Any]:
-    found = schema.get(keyword)
-    return found if isinstance(found, list) else []
+    return allowed
