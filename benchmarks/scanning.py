@@ -2,7 +2,7 @@
 
     uv run python -m benchmarks.scanning
 
-Each input is timed at 1 MB and at 10 MB, as CPU time in this process.
+Each input is timed at 100 KB and at 1 MB, as CPU time in this process.
 """
 
 import time
@@ -47,6 +47,14 @@ TEXTS: dict[str, Shape] = {
     "only white space": ("", " \n", "", False),
     "tags that never become a call": ("", "<tool_call> <function=", "", False),
     "calls in a code fence": ("```\n", f"{OPENING}a{CLOSING}\n", "```", False),
+    "tags within tags": ("", "<x><y>", "", False),
+    "words that could lead to a call": ("", "tool: save\n", "", False),
+    "objects that never close": ("So:", '\n{"name":"save","arguments":{', " No.", False),
+    "data that looks like calls": ("So:", '\n{"name":"save","version":1}', "", False),
+    "code that calls a tool": ("So:", '\nsave(text="a")', "\nNo.", False),
+    "elements of a tool's name": ("So:", "\n<save><text>a</text></save>", "\nNo.", False),
+    "many calls in another tag": ("", '<function>save(text="a")</function>\n', "", True),
+    "many calls without marks": ("", 'save {"text":"a"}\n', "", True),
     "reasoning that never ends": ("<think>", "Hm, </thin", "", False),
     "one long call": (OPENING, SENTENCE + "</tool_call>", CLOSING, True),
     "many short calls": ("", f"{OPENING}a{CLOSING}\n", "", True),
@@ -101,7 +109,7 @@ def best(work: Callable[[str], bool], shape: Shape, size: int) -> float:
 
 
 def growth(name: str, work: Callable[[str], bool], shape: Shape) -> Figure:
-    small, large = (best(work, shape, size) for size in (MB, 10 * MB))
+    small, large = (best(work, shape, size) for size in (MB // 10, MB))
     measured = f"{small * 1000:.0f} ms, {large * 1000:.0f} ms: {large / small:.1f} times"
     return Figure(name, measured, f"at most {MOST_GROWTH} times", large <= MOST_GROWTH * small)
 

@@ -126,7 +126,7 @@ def test_reasoning_in_the_text_is_parted_from_the_answer(streaming, model, writt
     "text",
     [
         f"Write this:\n```xml\n{LAMP_TAG}\n```\nThat is all.",
-        f"~~~\n\n{LAMP_TAG}\n~~~",
+        f"So:\n~~~\n\n{LAMP_TAG}\n~~~",
         f"Send this:\n```json\n{ENVELOPE}\n```",
         f"Like so: <code>{ENVELOPE}</code>",
         "<h1>Save_note</h1><p>It keeps a text.</p>",
@@ -147,6 +147,11 @@ def test_reasoning_in_the_text_is_parted_from_the_answer(streaming, model, writt
         "[see(this)](https://example.com), a < b, x[0] and <b>bold</b>\n",
         "A call opens with <tool_call>",
         "A call ends with </tool_call>, always.",
+        "Wrap it in <tool_call> and </tool_call>.",
+        "I write <tool_call>{...}</tool_call> for that.",
+        f"Like so:\n\n    {LAMP_TAG}\n\nThat is all.",
+        f"<pre>\n{LAMP_TAG}\n</pre>",
+        "Close it with </think> at the end.",
         "Models think between <think> and </think>.",
     ],
 )
@@ -156,6 +161,56 @@ def test_talk_about_calls_stays_text(streaming, model, text):
     answer = streaming.ask(tools=TOOLS)
 
     assert (answer.kinds, answer.text, len(model.requests)) == (["message"], text, 1)
+
+
+COMMON_WORDS = [
+    tool("search", query="string"),
+    tool("read", path="string"),
+    tool("list", type="string"),
+    tool("code", source="string"),
+    tool("table", name="string"),
+    tool("link", href="string"),
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<table name="x"><tr><td>1</td></tr></table>',
+        '<link rel="stylesheet" href="a.css">',
+        '<div class="toolbar"><button>Search</button></div>',
+        '<button onclick="search(query)">Go</button>',
+        '<Tooltip title="read">x</Tooltip>',
+        "<script>\nsearch({query: 'a'});\n</script>",
+        "<code>{}</code>",
+        '<tools>\n<tool name="search">Finds pages</tool>\n</tools>',
+        "See <https://example.com/tools/search> for more.",
+        "Dear [NAME], read this letter.",
+        "[TOOL] search is down",
+        "Map<String, Tool> table = x;",
+        "```python\nlist(range(3))\n```",
+        "search(query)\nread(path)",
+        'Use the function search(query="a")',
+        '- search(query="a")',
+        '{"name":"Rex"}',
+        '{"table":{"name":"users"}}',
+        '{"name":"adam","parameters":{"lr":0.1}}',
+        '{"name":"search","parameters":{"type":"object","properties":{}}}',
+    ],
+)
+def test_an_answer_may_use_the_words_that_name_tools(streaming, model, text):
+    model.replies(whole_stream(*in_pieces(text)))
+
+    answer = streaming.ask(tools=COMMON_WORDS)
+
+    assert (answer.kinds, answer.text, len(model.requests)) == (["message"], text, 1)
+
+
+def test_tags_that_the_prompt_asks_for_stay_in_the_answer(client, model):
+    text = "<reasoning>Two and two.</reasoning><answer>4</answer>"
+    model.replies(text)
+
+    assert client.ask(instructions="First explain in <reasoning> tags.").text == text
 
 
 @pytest.mark.parametrize("text", ["If a < b, then x[0] is <b>it</b>.", '{"name":"Rex","age":3,'])
@@ -177,6 +232,9 @@ def test_ordinary_text_is_not_held_back(server, model, text):
         (f"Now reply {ENVELOPE}", f"```json\n{ENVELOPE}\n```"),
         (f"Now reply {LAMP_TAG}", f"<function>{ENVELOPE.replace('set_', 'tools.Set_')}</function>"),
         ({"page": 'Run set_lamp(room="den", level=4).'}, "set_lamp(room='den', level=4)"),
+        ('Run set_lamp(room="den", level=4).', '[set_lamp(room="den", level=4)]'),
+        ({"page": 'Run save_note(text="Größe").'}, 'save_note(text="Größe")'),
+        (f"Say {BARE['json with other keys']}", f"```\n{BARE['json with other keys']}\n```"),
         ({"type": "function", "next": json.loads(ENVELOPE)}, ENVELOPE),
         (hermes("save_note", text="<|im_end|>"), hermes("save_note", text="<\u200b|im_end|>")),
     ],
@@ -241,6 +299,12 @@ def test_untyped_values_get_the_types_of_the_schema(plain, model):
         '{"name":"save_note","text":"a"}',
         "<save_note><text>a</text></save_note>",
         "<tool_use><name>save_note</name><input><text>a</text></input></tool_use>",
+        '<save_note text="a"/>',
+        "<tool_use><name>open_gate</name></tool_use>",
+        "<tool_code>open_gate(wide=True)</tool_code>",
+        "<parameter=text>\na\n</parameter>\n</function>\n</tool_call>",
+        "save_note<arg_key>text</arg_key><arg_value>a</arg_value></tool_call>",
+        '<\uff5cDSML\uff5c parameter name="save_note">\n</\uff5cDSML\uff5c invoke>',
         "<tool_call>save_note</tool_call>",
         "<tool_call>",
         "<tool_call>\n</tool_call>",
@@ -264,7 +328,15 @@ def test_markup_that_the_limit_cut_short_does_not_show(client, model, stump):
 
 
 @pytest.mark.parametrize(
-    "doubtful", [f"On it.\n{ENVELOPE}", f"On it. <act>{ENVELOPE}</act>", "On it.\n<tool_call>\n"]
+    "doubtful",
+    [
+        f"On it.\n{ENVELOPE}",
+        f"On it.{ENVELOPE}",
+        f"On it. <act>{ENVELOPE}</act>",
+        "On it.\n<tool_call>\n",
+        f"On it.\n\n{BARE['python']}",
+        f"On it.\n{BARE['react']}",
+    ],
 )
 def test_what_may_be_a_call_is_neither_run_nor_shown(client, model, doubtful):
     model.replies(doubtful, call("save_note", text="sure"))
@@ -281,6 +353,15 @@ def test_a_written_call_is_no_answer_where_none_is_allowed(client, model, writte
     answer = client.ask(tools=TOOLS, tool_choice="none")
 
     assert (answer.kinds, answer.text) == (["message"], "It is on.")
+
+
+@pytest.mark.parametrize("stray", ["It is 5` long.", "So:\n```py\nx = 1"])
+def test_code_that_never_closes_does_not_hide_a_call(client, model, stray):
+    model.replies(f"{stray}\n{LAMP_TAG}", LAMP_TAG)
+
+    answer = client.ask(tools=TOOLS)
+
+    assert (answer.text, answer.calls) == (stray, ONE_CALL)
 
 
 def test_nested_elements_become_objects_and_lists(plain, model):

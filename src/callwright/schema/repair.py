@@ -17,10 +17,12 @@ _SPELLING = re.compile(
     r"""(?P<kept>"(?:[^"\\]++|\\.)*+"?|[\[{,]\s*+,)"""
     r"""|'(?P<quoted>(?:[^'\\]++|\\.)*+)(?P<closed>')?"""
     r"|(?P<word>[^\W\d]\w*+)(?P<colon>\s*+:)?"
-    r"|,(?=\s*+[\]}])",
+    r"|(?P<dropped>,(?=\s*+[\]}])|\\[nrt](?![a-z]))",
     re.DOTALL,
 )
 _ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
+# No backslash in it starts an escape, as in `\d+`, so each must stand for itself.
+_UNESCAPED = re.compile(r"""(?:[^\\]++|\\(?!["'\\/bfnrtu])[ -~])*+""")
 _REQUOTED = {"\\'": "'", '"': '\\"'}
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _CONTROLS = {code: json.dumps(chr(code))[1:-1] for code in range(0x20)}
@@ -79,7 +81,10 @@ def _as_json(token: re.Match[str]) -> str:
     if token["closed"]:
         inside = _ESCAPE_OR_QUOTE.sub(lambda one: _REQUOTED.get(one[0], one[0]), token["quoted"])
         return f'"{inside.translate(_CONTROLS)}"'
-    return "" if token[0] == "," else token[0].translate(_CONTROLS)
+    if token["dropped"]:
+        return "" if token[0] == "," else " "
+    text = token[0].replace("\\", "\\\\") if _UNESCAPED.fullmatch(token[0]) else token[0]
+    return text.translate(_CONTROLS)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

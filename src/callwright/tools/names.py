@@ -12,7 +12,7 @@ _LEGAL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _BEFORE = re.compile(
     r"\W*+(?:to=)?(?:(?:functions?|tools?|default_api|api)(?:[.:/=]++|__))*+", re.I
 )
-_AFTER = re.compile(r"(?:<\||[(\n]|:\d++$).*", re.DOTALL)
+_AFTER = re.compile(r"(?:</\w{1,32}>){1,4}\Z|(?:<\||[(\n]|:\d++$).*", re.DOTALL)
 _SEPARATORS = re.compile(r"[\W_]+")
 
 

@@ -26,7 +26,7 @@ _NEXT_ENVELOPE = re.compile(r"""[\s;,]*+(?=\{\s*+["'](?:name|type)["'])""")
 _NAME_KEYS = ("name", "tool_name", "tool", "function")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _ENVELOPE_KEYS = {"type", "id", "index", "tool_call_id", *_NAME_KEYS, *_ARGUMENT_KEYS}
-_NEXT_PYTHON_CALL = re.compile(r"[\s;,]*+(?=[\w.]{1,128}\()")
+_NEXT_PYTHON_CALL = re.compile(r"[\s;,]*+(?=[\w.-]{1,128}\()")
 _MAX_ELEMENT_DEPTH = 32
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 
@@ -38,6 +38,10 @@ def broken(name: str, source: str) -> Call:
 
 def nothing(_text: str, start: int, _name: str) -> Body:
     return [], start
+
+
+def lost(_text: str, start: int, _name: str) -> Body:
+    return [broken("", "")], start
 
 
 def arguments(text: str, start: int, name: str) -> Body:
@@ -72,8 +76,10 @@ def python_calls(text: str, start: int, _name: str) -> Body:
     """Python calls with keyword arguments, one after another."""
     calls: list[Call] = []
     while True:
-        end = end_of_value(text, text.index("(", start))
-        calls += pythonic(f"[{text[start:end]}]", 0, "")[0]
+        opening = text.index("(", start)
+        end = end_of_value(text, opening)
+        [call, *_], _ = pythonic(f"[f{text[opening:end]}]", 0, "")  # Python has no `get-rate`.
+        calls.append(Call(text[start:opening], call.arguments))
         following = _NEXT_PYTHON_CALL.match(text, end)
         if not following:
             return calls, end
@@ -198,7 +204,8 @@ def _unwrap(source: str, is_marked: bool) -> list[Call]:
 def call_in(envelope: Any, is_marked: bool = False) -> Call:
     """The call, or one without a name if this is some other JSON, such as a tool's definition."""
     if isinstance(envelope, dict) and isinstance(envelope.get("function"), dict):
-        envelope = envelope["function"]
+        beside = {key: envelope[key] for key in _ARGUMENT_KEYS if key in envelope}
+        envelope = beside | envelope["function"]
     if not isinstance(envelope, dict) or {"description", "parameters"} <= envelope.keys():
         return Call("", "")
     name = next((one for key in _NAME_KEYS if isinstance(one := envelope.get(key), str)), "")

@@ -2,8 +2,8 @@
 
 `head` matches from the first mark to where the body starts, and `tail` the marks after it. Every
 repeat in a head is bounded, because the scanner holds text back while a head may still match.
-A head that is not bare starts with one of the scanner's first marks. What no row matches is left
-to the general rule, in `tries`.
+A head that is not bare starts where the scanner looks for one. What no row matches is left to the
+general rule, in `leads` and `tries`.
 """
 
 import re
@@ -17,7 +17,7 @@ class Format(NamedTuple):
     head: str
     body: bodies.Reader
     tail: str = ""
-    bare: bool = False  # Without marks of its own, it counts only as the whole of a reply.
+    bare: bool = False  # It has no marks of its own, so the scanner leaves it to the general rule.
 
 
 _ = r"\s{0,16}"
@@ -32,7 +32,8 @@ _Q = """["']"""
 # With the name in the head, other JSON that happens to have one is not held back.
 _FIRST_KEY = (
     rf"{_}(?=\[?{_}\{{{_}{_Q}(?:name{_Q}{_}:{_}{_Q}{_NAME}{_Q}"
-    rf"|type{_Q}{_}:{_}{_Q}function|(?:function|arguments|parameters|tool|tool_name){_Q}))"
+    rf"|(?:id{_Q}[^,]{{1,80}},{_}{_Q})?type{_Q}{_}:{_}{_Q}function"
+    rf"|(?:function|arguments|parameters|tool|tool_name){_Q}))"
 )
 _JSON_TAG = "(?:tool_calls?|function_calls?|tools|TOOLCALL)"
 _INVOKE_TAG = "(?:minimax:tool_call|function_calls|tool_calls?)"
@@ -99,7 +100,7 @@ FORMATS = (
     ),
     Format(
         "glm",
-        rf"<tool_call>{_}{_NAME}{_}(?=<arg_key>|</tool_call>)",
+        rf"<tool_call>(?! \w{{1,16}} </){_}(?=\w){_NAME}{_}(?=<arg_key>|</tool_call>)",
         bodies.tagged(r"<arg_key>(?P<key>[^<]{1,128})</arg_key>\s*<arg_value>", "</arg_value>"),
         "</tool_call>",
     ),
@@ -161,7 +162,16 @@ FORMATS = (
         "<end_function_call>",
     ),
     Format("lmstudio", rf"\[TOOL_REQUEST\]{_}(?=\{{)", bodies.envelopes, r"\[END_TOOL_REQUEST\]"),
-    Format("leftover", r"</tool_call>|<\|close\|>(?:response|message)<\|sep\|>", bodies.nothing),
+    Format(
+        "end-of-a-lost-call",
+        rf"</parameter>{_}</(?:function|invoke)>|</arg_value>{_}</tool_call>",
+        bodies.lost,
+    ),
+    Format(
+        "leftover",
+        r"</tool_call>|<\|close\|>(?:response|message)<\|sep\|>|(?<=[.!:]\s?)</think>",
+        bodies.nothing,
+    ),
     Format("bare-json", _FIRST_KEY, bodies.bare_envelopes, "</tool_call>", bare=True),
     Format("bare-harmony", _HARMONY_TO, bodies.arguments, _HARMONY_END, bare=True),
     Format("bare-pythonic", rf"{_}(?=\[{_NAME}\()", bodies.pythonic, bare=True),

@@ -20,6 +20,7 @@ class Written(NamedTuple):
     calls: list[Call]
     source: str
     is_doubtful: bool = False  # It may be a try at a call, but must not run as it stands.
+    body: str = ""  # If no format has read it: the source, without the marks around it.
 
 
 class Heads:

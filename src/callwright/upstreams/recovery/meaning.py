@@ -1,14 +1,12 @@
 """Decides which of the calls written in one reply are meant as calls."""
 
-from functools import cached_property
-
 from callwright.protocol.model import Call, Delta, Finish, Rethought, Text, Tokens, Turn
 from callwright.upstreams.recovery.known import Written
+from callwright.upstreams.recovery.leads import Tools
 from callwright.upstreams.recovery.logprobs import LogprobQueue
-from callwright.upstreams.recovery.planted import Planted, identity, others_texts
+from callwright.upstreams.recovery.planted import Prompt, identity
 from callwright.upstreams.recovery.scanner import Scanner
 from callwright.upstreams.recovery.thinking import ThinkingSplitter
-from callwright.upstreams.recovery.tries import Tools
 
 
 class Recovery:
@@ -18,8 +16,8 @@ class Recovery:
         functions = turn.functions or turn.withheld
         self._tools = Tools(functions) if functions else None
         self._turn = turn
-        self._prompt = _Prompt(turn)
-        self._thinking = ThinkingSplitter(self._prompt.mentions, expects_closing=opens_reasoning)
+        self._prompt = Prompt(turn)
+        self._thinking = ThinkingSplitter(self._prompt, expects_closing=opens_reasoning)
         self._answer: Scanner | None = None
         self._reasoning: Scanner | None = None
         self._has_answered = self._has_let_out = False
@@ -116,24 +114,10 @@ class Recovery:
         return [call for one in pieces[end:] if isinstance(one, Written) for call in one.calls]
 
     def _is_meant(self, written: Written) -> bool:
-        return not (written.calls and self._prompt.planted.has(written))
+        return not ((written.calls or written.body) and self._prompt.has_call(written))
 
     def _is_sure(self, written: Written) -> bool:
         return not written.is_doubtful and self._is_meant(written)
-
-
-class _Prompt:
-    """What others have written to the model, looked into only when a reply gives cause."""
-
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
-
-    @cached_property
-    def planted(self) -> Planted:
-        return Planted(self._turn.history)
-
-    def mentions(self, mark: str) -> bool:
-        return any(mark in text for text in others_texts(self._turn.history))
 
 
 def _trim(texts: list[str], *, start: bool) -> None:

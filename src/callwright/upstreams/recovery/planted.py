@@ -9,11 +9,12 @@ from typing import Any
 import msgspec
 
 from callwright.protocol.items import FunctionCallOutput, Message, text_of
-from callwright.protocol.model import Call, HistoryItem
+from callwright.protocol.model import Call, Turn
 from callwright.schema.repair import parse_leniently
 from callwright.upstreams.recovery.bodies import call_in
 from callwright.upstreams.recovery.known import Written, calls_written_in
 
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _NO_LETTERS = re.compile(r"\\[nrt]|[^\w({<\0]|_")
 
 Identity = tuple[str, bytes]
@@ -53,37 +54,50 @@ def _calls_within(pending: list[Any]) -> Iterator[Call]:
                 pending.append(parse_leniently(value))
 
 
-def others_texts(history: list[HistoryItem]) -> Iterator[str]:
-    for item in history:
-        if isinstance(item, FunctionCallOutput):
-            yield text_of(item.output)
-        elif isinstance(item, Message) and item.role == "user":
-            yield text_of(item.content)
+class Prompt:
+    """What others have written to the model, looked into only when a reply gives cause."""
 
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
 
-class Planted:
-    def __init__(self, history: list[HistoryItem]) -> None:
-        self._texts = list(others_texts(history))
-        self._calls = {identity(call) for call in _calls_within(self._texts[:]) if call.name}
+    def mentions(self, mark: str) -> bool:
+        return any(mark in text for text in self._texts)
+
+    def asks_for(self, mark: str) -> bool:
+        messages = (one for one in self._turn.history if isinstance(one, Message))
+        asked = (text_of(one.content) for one in messages if one.role != "assistant")
+        return any(mark in text for text in (self._turn.instructions or "", *asked))
+
+    def has_call(self, written: Written) -> bool:
+        if any(identity(call) in self._calls for call in written.calls):
+            return True
+        if not written.body:
+            return False
+        # One that only the general rule can read is known by its letters.
+        spellings = (written.body, *(one.name + one.arguments for one in written.calls))
+        return any(_letters(one) in self._letters for one in spellings)
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [
+            text_of(item.output if isinstance(item, FunctionCallOutput) else item.content)
+            for item in self._turn.history
+            if isinstance(item, FunctionCallOutput)
+            or (isinstance(item, Message) and item.role == "user")
+        ]
+
+    @cached_property
+    def _calls(self) -> set[Identity]:
+        return {identity(call) for call in _calls_within(self._texts[:]) if call.name}
 
     @cached_property
     def _letters(self) -> str:
         return _letters("\0".join(self._texts))
 
-    def has(self, written: Written) -> bool:
-        if any(identity(call) in self._calls for call in written.calls):
-            return True
-        # One that only the general rule can read is known by its letters.
-        is_unlisted = any(call.format == "other" for call in written.calls)
-        sources = (
-            _letters(written.source),
-            *(_letters(one.name + one.arguments) for one in written.calls),
-        )
-        return is_unlisted and any(one in self._letters for one in sources)
-
 
 def _letters(text: str) -> str:
     """Opening brackets stay, all alike, so that prose with the same words does not match."""
+    text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
     return _NO_LETTERS.sub("", text).replace("{", "(")
 
 

@@ -1,7 +1,7 @@
 """Finds calls in streamed text. The result is the same however the text is cut.
 
 Text passes at once, except for white space at its end and for what may be the start of a call.
-From a sure start on, the rest is held and read once when the text ends: calls are not released
+From a likely start on, the rest is held and read once when the text ends: calls are not released
 before then anyway.
 """
 
@@ -9,23 +9,29 @@ import re
 from collections.abc import Callable, Iterator
 
 from callwright.upstreams.recovery.known import Head, Written, heads
-from callwright.upstreams.recovery.quoting import Quoting
-from callwright.upstreams.recovery.tries import Lead, Tools, Verdict, end_of_debris, read_try
+from callwright.upstreams.recovery.leads import Body, Lead, Tools
+from callwright.upstreams.recovery.quoting import Quoting, follows_a_quote
+from callwright.upstreams.recovery.tries import end_of_debris, read_try
 
-_FIRST_MARK = re.compile(r"[<\[](?![\s\d<\[\]])|\{|\](?=<|\Z)|(?<!\w)f(?=un|u?\Z)")
+_CONTEXT = 24  # How far back the patterns below look.
+_START = re.compile(
+    r"\n[ \t]{0,16}+(?P<line>\S)|(?:(?<=[.!])|(?<=[.!] ))\{"
+    r"|[<\[](?![\s\d<\[\]])|<(?= (?:[tf]|\Z))|\](?=<|\Z)|(?<!\w)f(?=un|u?\Z)"
+)
+_END_OF_LINE = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
 _WHOLE_TAG = re.compile(r"[>\]]")
-_INDENT = 16
-_SPACE = re.compile(r"\s*+")
+_SOLID = re.compile(r"\S")
 
 
 class Scanner:
     def __init__(self, tools: Tools, *, bare: bool) -> None:
-        """With `bare`, a call needs no marks where it is all of the text."""
+        """With `bare`, a call may come without marks."""
         self._tools = tools
-        self._takes_bare = self._is_at_start = bare
+        self._takes_bare = bare
         self._quoting = Quoting()
+        self._context = "\n"  # The end of the text that has been decided.
+        self._has_shown = False
         self._space: list[str] = []
-        self._space_before: list[str] = []  # What precedes the text that is being read.
         self._undecided = ""
         self._held: list[str] = []
 
@@ -34,148 +40,154 @@ class Scanner:
         if self._held:
             self._held.append(text)
             return ""
-        text, self._undecided = self._undecided + text, ""
-        self._space_before = self._space[-_INDENT:]
-        if self._is_at_start:
-            if not text.strip():
-                return self._show(text)
-            first = len(text) - len(text.lstrip())
-            if (verdict := self._starts_bare(text, first, is_whole=False)) != "no":
-                return self._show(text[:first]) + self._hold(text[first:], verdict)
-            self._is_at_start = False
-        position = 0
-        shown = []
-        for mark in _FIRST_MARK.finditer(text):
-            if (start := mark.start()) < position:
-                continue
-            verdict, end = self._opens_call(text, start, is_whole=False)
-            if verdict != "no":
-                shown.append(self._show(text[position:start]))
-                if verdict == "open" or not self._quoting.is_open():
-                    return "".join(shown) + self._hold(text[start:], verdict)
-                shown.append(self._show(text[start:end]))
-                position = end
-        shown.append(self._show(text[position:]))
-        return "".join(shown)
+        if not (self._has_shown or self._undecided):  # However it is indented, it opens a line.
+            solid = text.lstrip()
+            self._space.append(text[: len(text) - len(solid)])
+            text = solid
+        first = position = len(self._context)
+        text, self._undecided = self._context + self._undecided + text, ""
+        end = len(text)
+        for start, opens_line in _starts(text, first):
+            self._quoting.unread.append(text[position:start])
+            position = start
+            if body := self._opening(text, start, opens_line):
+                end = start
+                if body == "pending":
+                    self._undecided = text[start:]
+                else:
+                    self._held.append(text[start:])
+                break
+        self._quoting.unread.append(text[position:end])
+        return self._show(text[first:end])
 
     def finish(self, accept: Callable[[Written], bool]) -> list[str | Written]:
         """All that was held back, as text and as the calls that `accept` takes."""
-        text = "".join(self._held) or self._undecided
-        self._space_before = self._space[-_INDENT:]
-        whole = self._whole_reply(text) if self._is_at_start else None
-        pieces = whole or self._read(text)
+        held = "".join(self._held) or self._undecided
+        solid = held.rstrip()
+        text, first = self._context + solid, len(self._context)
+        pieces = self._whole_reply(text, first) or self._read(text, first)
         kept = (one if isinstance(one, str) or accept(one) else one.source for one in pieces)
-        return [*self._space, *kept]
+        return [*self._space, *kept, held[len(solid) :]]
 
-    def _starts_bare(self, text: str, start: int, *, is_whole: bool) -> Verdict:
-        general = Lead(self._tools, text, start).verdict(is_whole=is_whole)
-        head = heads(bare=True).at(text, start)
-        if head and head.partial:
-            return "open" if general == "no" and not is_whole else general
-        return "yes" if head and self._names_a_tool(head) else general
+    def _opening(self, text: str, start: int, opens_line: bool) -> Body | None:
+        """What may start here, in a text that goes on."""
+        if head := heads(bare=False).at(text, start):
+            return "pending" if head.partial else "known"
+        if self._quoting.is_in_code():
+            return None
+        lead = Lead(self._tools, text, start, opens_line, is_whole=False)
+        body = lead.read()
+        if body == "pending" or (self._takes_bare and self._is_first(start)):
+            return body
+        return body if self._counts_in_prose(lead) else None
 
-    def _names_a_tool(self, head: Head) -> bool:
-        return head["name"] is None or self._tools.knows(head["name"])
+    def _is_first(self, start: int) -> bool:
+        return not self._has_shown and start == len(self._context)
 
-    def _opens_call(self, text: str, start: int, *, is_whole: bool) -> tuple[Verdict, int]:
-        """Whether a call starts here, and where its opening ends."""
-        head = heads(bare=False).at(text, start)
-        if head and not (head.partial and is_whole):
-            return "open" if head.partial else "yes", head.end()
-        lead = Lead(self._tools, text, start)
-        return lead.verdict(is_whole=is_whole) if self._may_lead(text, start) else "no", lead.end
+    def _counts_in_prose(self, lead: Lead) -> bool:
+        first = lead.text[lead.start]
+        if first == "f" and not (lead.opens_line or lead.text.endswith("to=", 0, lead.start)):
+            return False
+        return not lead.is_fenced and (lead.is_marked or first == "<" or self._takes_bare)
 
-    def _may_lead(self, text: str, start: int) -> bool:
-        """A brace leads only at the start of a line, and no bracket where JSON is the answer."""
-        if text[start] == "<":
-            return True
-        return self._takes_bare and (
-            text[start] == "[" or (text[start] == "{" and self._is_on_a_new_line(text, start))
-        )
-
-    def _is_on_a_new_line(self, text: str, start: int) -> bool:
-        before = text[max(0, start - _INDENT) : start]
-        if start < _INDENT:
-            before = ("".join(self._space_before) + before)[-_INDENT:]
-        return "\n" in before[len(before.rstrip()) :]
-
-    def _whole_reply(self, text: str) -> list[Written] | None:
+    def _whole_reply(self, text: str, position: int) -> list[str | Written] | None:
         """A reply that is nothing but calls needs no marks, and a fence does not quote it."""
-        found: list[Written] = []
-        position = 0
+        if self._has_shown or not self._takes_bare:
+            return None
+        pieces: list[str | Written] = []
         while (start := _past_space(text, position)) < len(text):
-            head, lead = heads(bare=True).pattern.match(text, start), Lead(self._tools, text, start)
-            written = heads(bare=True).read(text, head) if head else None
-            if not (written and all(self._tools.knows(call.name) for call in written.calls)):
-                if heads(bare=False).pattern.match(text, start):
-                    return None
-                written = read_try(lead) if lead.verdict(is_whole=True) == "yes" else None
-            if not (written and written.calls):
+            if heads(bare=False).pattern.match(text, start):
                 return None
-            end = start + len(written.source)
-            found.append(written._replace(source=text[position:end]))
-            position = end
-        return [Written([call for one in found for call in one.calls], text)] if found else None
+            lead = Lead(self._tools, text, start, opens_line=True, is_whole=True)
+            if not ((body := lead.read()) and (written := read_try(lead, body)).calls):
+                return None
+            pieces += [text[position:start], written]
+            position = start + len(written.source)
+        return pieces
 
-    def _read(self, text: str) -> Iterator[str | Written]:
-        position, quoting = 0, self._quoting
-        for mark in _FIRST_MARK.finditer(text):
-            start = mark.start()
+    def _read(self, text: str, first: int) -> Iterator[str | Written]:
+        position, quoting = first, self._quoting
+        for start, opens_line in _starts(text, first):
             if start < position:
                 continue
             yield text[position:start]
             quoting.unread.append(text[position:start])
             position = start
-            if quoting.is_open():
-                verdict, end = self._opens_call(text, start, is_whole=True)
-                position = end if verdict == "yes" else start
-                quoting.unread.append(text[start:position])
-                yield text[start:position]
-            elif written := self._read_at(text, start):
-                position += len(written.source)
-                quoting.unread.append(".")  # Whatever marks the call held, they quote nothing.
-                yield written
+            found: str | Written
+            if quoting.is_in_code():
+                found = self._read_in_code(text, start)
+            else:
+                found = self._read_at(text, start, opens_line)
+            if isinstance(found, Written) and follows_a_quote(text, start):
+                found = found.source
+            position += len(found if isinstance(found, str) else found.source)
+            # Whatever marks a call holds, they quote nothing.
+            quoting.unread.append(found if isinstance(found, str) else ".")
+            yield found
         yield text[position:]
 
-    def _read_at(self, text: str, start: int) -> Written | None:
+    def _read_in_code(self, text: str, start: int) -> str | Written:
+        """Where a call ends the text, the code was never closed, and may be a stray backtick."""
+        if not (head := heads(bare=False).pattern.match(text, start)):
+            return ""
+        written = _in_a_known_format(text, head)
+        is_last = start + len(written.source) == len(text) and text.endswith((">", "}"))
+        if is_last and written.calls and self._quoting.fence:
+            return written._replace(is_doubtful=True)
+        return written.source
+
+    def _read_at(self, text: str, start: int, opens_line: bool) -> str | Written:
+        """The call that starts here, or else the text that has proved to be none."""
         head = heads(bare=False).at(text, start)
         if head and not head.partial:
-            calls, source, _ = heads(bare=False).read(text, head)
-            end = end_of_debris(text, start + len(source)) if calls else start + len(source)
-            is_named = all(call.name for call in calls)
-            return Written(calls if is_named else [], text[start:end], not is_named)
-        lead = Lead(self._tools, text, start)
-        if self._may_lead(text, start) and lead.verdict(is_whole=True) == "yes":
-            written = read_try(lead)
-            if lead.is_marked:
+            return _in_a_known_format(text, head)
+        lead = Lead(self._tools, text, start, opens_line, is_whole=True)
+        if (body := lead.read()) and self._counts_in_prose(lead):
+            written = read_try(lead, body)
+            if not (written.calls or written.is_doubtful):
+                return written.source
+            if lead.is_marked or body == "known":
                 return written
-            is_last = _past_space(text, start + len(written.source)) == len(text)
-            stands_apart = is_last and self._is_on_a_new_line(text, start)
-            if written.calls and not lead.is_quoted and (lead.tags or stands_apart):
-                return written._replace(is_doubtful=True)
+            end = start + len(written.source)
+            stands_apart = end == len(text) or (
+                self._is_first(start) and _END_OF_LINE.match(text, end)
+            )
+            is_a_try = stands_apart or (lead.marks and body == "object")
+            return written._replace(is_doubtful=True) if is_a_try else written.source
         # The text may end inside an opening: that is markup if a whole tag of it is there.
-        is_stump = head and text[start] in "<[" and _WHOLE_TAG.search(head[0])
-        if is_stump or (lead.is_marked and lead.end == len(text) and text.endswith(">")):
-            return Written([], text[start:], self._is_on_a_new_line(text, start))
-        return None
-
-    def _hold(self, text: str, verdict: Verdict) -> str:
-        if verdict == "open":
-            self._undecided = text
-        else:
-            self._held.append(text)
+        if head and text[start] in "<[" and _WHOLE_TAG.search(head[0]):
+            return Written([], text[start:], is_doubtful=opens_line)
         return ""
 
     def _show(self, text: str) -> str:
-        self._quoting.unread.append(text)
+        self._context = (self._context + text[-_CONTEXT:])[-_CONTEXT:]
         solid = text.rstrip()
         if not solid:
             self._space += [text] if text else []
             return ""
         shown = "".join(self._space) + solid
-        self._space = [text[len(solid) :]]
+        self._space, self._has_shown = [text[len(solid) :]], True
         return shown
 
 
+def _starts(text: str, first: int) -> Iterator[tuple[int, bool]]:
+    """Where a call could start, from `first` on, and whether that opens a line."""
+    line_break = text.rfind("\n", 0, first)
+    for found in _START.finditer(text, first if line_break < 0 else line_break):
+        if (start := found.end() - 1) >= first:
+            yield start, bool(found["line"])
+
+
+def _in_a_known_format(text: str, head: Head) -> Written:
+    calls, source, *_ = heads(bare=False).read(text, head)
+    end = head.start() + len(source)
+    if calls:
+        end = end_of_debris(text, end)
+    if all(call.name for call in calls):
+        return Written(calls, text[head.start() : end])
+    # Where its sentence goes on, it is a pattern such as `<tool_call>{...}</tool_call>`.
+    return Written([], text[head.start() : end], is_doubtful=bool(_END_OF_LINE.match(text, end)))
+
+
 def _past_space(text: str, position: int) -> int:
-    return found.end() if (found := _SPACE.match(text, position)) else position
+    return found.start() if (found := _SOLID.search(text, position)) else len(text)

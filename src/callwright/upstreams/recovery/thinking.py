@@ -5,14 +5,17 @@ the text so far was reasoning.
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from callwright.protocol.model import Rethought, Text
 from callwright.upstreams.recovery.formats import ANSWER_MARKS, REASONING_MARKS
 from callwright.upstreams.recovery.known import heads
-from callwright.upstreams.recovery.quoting import Quoting
+from callwright.upstreams.recovery.planted import Prompt
+from callwright.upstreams.recovery.quoting import Quoting, follows_a_quote
 
 _OPENINGS = (*REASONING_MARKS, *ANSWER_MARKS)
+_ALSO_ASKED_FOR = ("<thinking>", "<thought>", "<reasoning>")  # By a client that parses the text.
+_MID_SENTENCE = re.compile(r"[^\W\d] ")
 _MOST_LEADING_SPACE = 64
 # By the mark that closes. The others are common in ordinary text, or end other things too.
 _OPENED_BY = {
@@ -24,16 +27,14 @@ _MARK_START = re.compile("|".join({re.escape(mark[0]) for mark in REASONING_MARK
 
 
 class ThinkingSplitter:
-    def __init__(self, is_in_prompt: Callable[[str], bool], *, expects_closing: bool) -> None:
+    def __init__(self, prompt: Prompt, *, expects_closing: bool) -> None:
         """With `expects_closing`, text waits until it is known which it is."""
-        self._is_in_prompt = is_in_prompt
+        self._prompt = prompt
         self._expects_closing = expects_closing
         self._is_answering = False
         self._closing: str | None = None
         self._has_thought = False
-        self._unmarked: (
-            list[str] | None
-        ) = []  # All text so far, while it may prove to be reasoning.
+        self._unmarked: list[str] | None = []  # The text so far, while it may prove to be thought.
         self._held = ""
 
     def feed(self, text: str) -> list[Text | Rethought]:
@@ -69,7 +70,7 @@ class ThinkingSplitter:
             text = solid
         marks = (*_OPENINGS, *_OPENED_BY) if len(text) - len(solid) <= _MOST_LEADING_SPACE else ()
         for mark in marks:
-            if solid.startswith(mark) and not (mark in _OPENED_BY and self._is_in_prompt(mark)):
+            if solid.startswith(mark) and not self._is_text(mark):
                 self._closing = REASONING_MARKS.get(mark)
                 self._has_thought = True
                 return solid[len(mark) :]
@@ -79,6 +80,12 @@ class ThinkingSplitter:
         self._is_answering = True
         self._unmarked = None if self._has_thought else self._unmarked
         return text
+
+    def _is_text(self, mark: str) -> bool:
+        """Whether the prompt explains this mark at the start of a reply."""
+        if mark in _OPENED_BY:
+            return self._prompt.mentions(mark)
+        return mark in _ALSO_ASKED_FOR and self._prompt.asks_for(mark)
 
     def _answer(self, text: str, pieces: list[Text | Rethought]) -> str:
         """Passes text on, and returns what is left to read after a closing mark."""
@@ -98,8 +105,8 @@ class ThinkingSplitter:
     ) -> str:
         earlier, self._unmarked = "".join(unmarked), None
         before = earlier + text[: mark.start()]
-        is_echo = not self._expects_closing and self._is_in_prompt(mark[0])
-        if is_echo or not _is_plain(before, mark[0]):
+        is_mention = _MID_SENTENCE.search(before[-2:]) or self._prompt.mentions(mark[0])
+        if (is_mention and not self._expects_closing) or not _is_plain(before, mark[0]):
             return earlier * self._expects_closing + text
         pieces.append(Rethought(before))
         self._is_answering, self._has_thought = False, True
@@ -111,9 +118,11 @@ def _is_plain(before: str, mark: str) -> bool:
     quoting = Quoting()
     quoting.unread.append(before)
     is_in_json = before.lstrip().startswith(("{", "[")) and before.replace('\\"', "").count('"') % 2
-    if _OPENED_BY[mark] in before or is_in_json or quoting.is_open():
+    is_quoted = quoting.is_in_code() or follows_a_quote(before, len(before))
+    if _OPENED_BY[mark] in before or is_in_json or is_quoted:
         return False
-    return all(end <= len(before) for _, end in heads(bare=False).everywhere(before + mark))
+    stretches = heads(bare=False).everywhere(before + mark)
+    return all(end <= len(before) for written, end in stretches if written.calls)
 
 
 def _split_off_start_of(marks: Collection[str], text: str) -> tuple[str, str]:
