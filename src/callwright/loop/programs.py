@@ -10,6 +10,7 @@ from itertools import islice
 from callwright.errors import InvalidRequest, excerpt
 from callwright.loop.context import Context
 from callwright.loop.transcript.pending import OpenProgram
+from callwright.protocol.encoding import encode
 from callwright.protocol.ids import new_call_id
 from callwright.protocol.items import (
     FunctionCall,
@@ -22,6 +23,7 @@ from callwright.protocol.items import (
 )
 from callwright.sandbox.messages import Blocked, Diverged, Entry, Job, Start
 from callwright.schema import results
+from callwright.schema.shapes import shape_of
 from callwright.schema.validate import Invalid
 from callwright.tools.admission import ValidCall, admit_from_program
 from callwright.tools.names import qualified
@@ -39,7 +41,8 @@ _THROWS = ("failed", "incomplete")  # For a function's output, the SDK's types h
 
 def new(context: Context, code: str) -> Program:
     call_id = new_call_id()
-    start = Start(seed=secrets.randbits(32), time_ms=time.time_ns() // 1_000_000, edition=_EDITION)
+    is_strict = context.route.programs == "first"
+    start = Start(secrets.randbits(32), time.time_ns() // 1_000_000, _EDITION, is_strict)
     return Program(call_id, code, context.seal.close(start, _PURPOSE, call_id, code))
 
 
@@ -121,7 +124,8 @@ def _expected(start: Start, tool: Tool | None) -> results.Expected:
         return results.Expected()
     schema = result_schema(tool) if start.edition == _EDITION else tool.output_schema
     is_wrapped = schema is not tool.output_schema
-    return results.Expected(results.types_of(schema), is_wrapped, tool.runner == "mcp")
+    shape = encode(shape_of(schema)) if schema and start.strict_fields else ""
+    return results.Expected(results.types_of(schema), is_wrapped, tool.runner == "mcp", shape)
 
 
 def _has_joined_rows(entry: Entry) -> bool:

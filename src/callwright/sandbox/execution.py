@@ -69,6 +69,7 @@ class Execution:
             "sources": sources,
             "seed": start.seed,
             "time": start.time_ms,
+            "strictFields": start.strict_fields,
             "maxCalls": settings.calls,
             "maxOutput": settings.output_bytes,
             "maxSleep": settings.sleep_seconds * 1000,
@@ -78,7 +79,7 @@ class Execution:
 
     def deliver(self, results: Iterable[tuple[int, Entry]]) -> None:
         """Settles the calls of a round. The program goes on only when all are settled."""
-        unsent: list[tuple[int, Reading]] = []
+        unsent: list[tuple[int, Reading, str]] = []
         unsent_bytes = 0
         with self._faults_explained():
             for ordinal, entry in results:
@@ -88,7 +89,7 @@ class Execution:
                 if self._read_bytes > self._settings.results_bytes:
                     raise GuestFault("results")
                 self.guest.allow_for(size)
-                unsent.append((ordinal, _reading(entry)))
+                unsent.append((ordinal, _reading(entry), entry.expected.shape))
                 if (unsent_bytes := unsent_bytes + size) > _COMMAND_BYTES:
                     command = {"deliveries": unsent, "more": True}
                     self.guest.step(msgspec.json.encode(command), run_jobs=False)

@@ -30,6 +30,7 @@ class Start(Struct, array_like=True):
     seed: int
     time_ms: int
     edition: int = 1  # Of the rules by which results are read.
+    strict_fields: bool = False  # Whether reading a field that a result lacks ends the program.
 
 
 class Entry(Struct, array_like=True, frozen=True, cache_hash=True):

@@ -73,6 +73,7 @@ class Expected(Struct, frozen=True, array_like=True):
     types: frozenset[str] = _ANY
     is_wrapped: bool = False  # In `{"result": …}`.
     is_from_mcp: bool = False
+    shape: str = ""  # A `Shape` as JSON, for a program with strict fields.
 
 
 class Reading(NamedTuple):

@@ -13,13 +13,15 @@ let returned, lastValue;
 let isMidRound = false; // More results of this round are to come, so there is nothing to report.
 
 function print(line) {
+  if (hasStrictFields && failure) return; // What a `catch` says of the fault would mislead.
   hasPrinted = true;
   if (outputLeft < 0) return;
   printed.push(line.slice(0, outputLeft + 1).toWellFormed()); // The host cuts it, and says so.
   outputLeft -= line.length + 1;
 }
 
-function callTool(name, given) {
+function callTool(path, given) {
+  const name = path.join("__");
   const origin = new Error(); // Made now, so that a later failure has the line of the call.
   if (callsMade >= maxCalls) {
     origin.message = `a program may make ${maxCalls} tool calls. Ask for less, or in batches.`;
@@ -32,7 +34,7 @@ function callTool(name, given) {
     new NativePromise((resolve, reject) => {
       if (given.length > 1) throw new TypeError(`${name} takes one argument, as declared.`);
       newCalls.push([name.toWellFormed(), argumentAsJson(given[0])]);
-      waitingCalls.set(callsMade++, { resolve, reject, origin });
+      waitingCalls.set(callsMade++, { resolve, reject, origin, path });
       noteBusy();
     }),
   );
@@ -58,7 +60,7 @@ function toolAt(path) {
     apply(_, self, given) {
       if (isFunctionMethod(path, given)) return Reflect.apply(Function.prototype[path.at(-1)], self, given);
       // As a callback of `map`, a tool also gets an index and the list.
-      return callTool(path.join("__"), Array.isArray(given[2]) ? given.slice(0, 1) : given);
+      return callTool(path, Array.isArray(given[2]) ? given.slice(0, 1) : given);
     },
     has: cannotList,
     ownKeys: cannotList,
@@ -98,6 +100,7 @@ function compile(sources) {
 
 function start(setup) {
   startClock(setup);
+  hasStrictFields = setup.strictFields;
   maxCalls = setup.maxCalls;
   outputLeft = setup.maxOutput;
   const keepLast = (value) => {
@@ -109,11 +112,12 @@ function start(setup) {
   nativeThen.call(watchWork(program), keepReturned, fail);
 }
 
-function settle([ordinal, [kind, content, wasWrapped]]) {
-  const { resolve, reject, origin } = waitingCalls.get(ordinal);
+function settle([ordinal, reading, shape]) {
+  const [kind, content] = reading;
+  const { resolve, reject, origin, path } = waitingCalls.get(ordinal);
   waitingCalls.delete(ordinal);
   if (kind === "error") reject(Object.assign(origin, { message: content }));
-  else resolve(resultOf(kind, content, wasWrapped));
+  else resolve(resultOf(reading, path.join("."), shape));
 }
 
 function finish() {

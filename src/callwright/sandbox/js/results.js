@@ -9,14 +9,15 @@ const RESULT_KINDS = {
     return text;
   },
   row(row) {
-    if (!Object.hasOwn(row, "length")) Object.defineProperty(row, "length", NO_LIST);
+    if (!hasStrictFields && !Object.hasOwn(row, "length")) Object.defineProperty(row, "length", NO_LIST);
     return joinable(row);
   },
   complaint,
 };
 
-function resultOf(kind, content, wasWrapped) {
+function resultOf([kind, content, wasWrapped], tool, shape) {
   const value = RESULT_KINDS[kind](content);
+  if (hasStrictFields && kind !== "complaint") guardFields(value, tool, shape);
   return wasWrapped ? answeringToResult(value) : value;
 }
 
@@ -95,10 +96,12 @@ function refuseIfText(value, wanted) {
 for (const kind of [String, Number, Boolean, BigInt]) {
   const valueOf = kind.prototype.valueOf;
   const get = (plain, key, receiver) => {
-    if (!isMissing(plain, key) || !isNaN(key) || receiver === BigInt.prototype) return Reflect.get(plain, key, receiver);
+    const isLacking = key === Symbol.iterator || (isMissing(plain, key) && !isIndex(key));
+    if (!isLacking || receiver === kind.prototype) return Reflect.get(plain, key, receiver);
     const value = valueOf.call(receiver); // Destructuring boxes it.
     if (key === "result" && unwrappedPrimitives.has(markOf(value))) return value;
-    refuseIfText(value, `'${key}'`);
+    if (hasStrictFields) refuseIfPrimitiveLacks(value, plain, key);
+    else if (typeof value === "string") refuseIfText(value, `'${key}'`);
   };
   Object.setPrototypeOf(kind.prototype, new Proxy({}, { get }));
 }

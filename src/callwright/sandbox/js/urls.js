@@ -35,7 +35,7 @@ class URLSearchParams {
   }
 
   constructor(given = "") {
-    const pairs = isObject(given) ? [...(given[Symbol.iterator] ? given : Object.entries(given))] : pairsOf(`${given ?? ""}`);
+    const pairs = isObject(given) ? [...(Symbol.iterator in given ? given : Object.entries(given))] : pairsOf(`${given ?? ""}`);
     this.#pairs = pairs.map((pair) => Array.from(pair, String));
     if (this.#pairs.some((pair) => pair.length !== 2)) throw new TypeError("each pair must be a name and a value.");
   }
