@@ -28,6 +28,8 @@ PARAMETERS = {
         "either": {"anyOf": [TEXT, ROW]},
         "counts": {"type": "object", "additionalProperties": COUNT},
         "free": {"type": "object"},
+        "headers": {"type": "object", "properties": {}},
+        "pair": {"prefixItems": [{"type": "number"}, COUNT], "items": ROW},
     },
     "$defs": {"Row": ROW},
 }
@@ -54,6 +56,9 @@ def sent(answer):
         ('{"n":1e3,"size":"4.0"}', '{"n":1000,"size":4}'),
         ('{"n":9007199254740993.0}', '{"n":9007199254740993}'),
         ('{"rows":[{"id":-7.0}],"counts":{"a":1.0}}', '{"rows":[{"id":-7}],"counts":{"a":1}}'),
+        ('{"pair":[1.0,2.0,{"id":3.0}]}', '{"pair":[1.0,2,{"id":3}]}'),
+        ('{"headers": {"Accept": "a:b"}}', None),
+        ('{"sku": "\\u003a\\u003c", "n": 18446744073709551617}', None),
         ('{"n":1,"n":1}', '{"n":1}'),
         ('{"sku":"A1","n":null,"state":null,"mode":null,"row":null}', '{"sku":"A1"}'),
         ('{"n":"","row":"null","sku":""}', '{"sku":""}'),
@@ -76,7 +81,7 @@ def sent(answer):
 def test_a_habit_with_one_meaning_costs_no_request(plain, model, written, repaired, strict):
     model.replies(call("find", written))
 
-    assert sent(plain.ask(tools=[FIND | {"strict": strict}])) == [repaired]
+    assert sent(plain.ask(tools=[FIND | {"strict": strict}])) == [repaired or written]
 
 
 @pytest.mark.parametrize("strict", [None, False])
@@ -85,6 +90,8 @@ def test_a_habit_with_one_meaning_costs_no_request(plain, model, written, repair
     [
         ('{"n":"rm","n":1}', "two values"),
         ('{"free":{"a":1,"\\u0061":true}}', "two values"),
+        ('{"n":2,"n":1,"sku":"\\u003A"}', "two values"),
+        ('{"rows":[null,{"id":1},{"id":1,"of":2}]}', "'rows[2].of' is not a key"),
         ('{"price":1e999}', "out of range"),
         ('{"unit":"MB"}', "unit"),
         ('{"state":"opened"}', "state"),
@@ -201,6 +208,7 @@ NAMED = [
         *((one, "stock") for one in ("default_api:stock", " `stock` ", "functions/STOCK<|end|>")),
         *((one, "get_price") for one in ("getPrice", "get-price", "get price")),
         *((one, "lock") for one in ("lock", "home.lock", "tools.home.lock", "home_lock")),
+        *((one, None) for one in ("stock(sku='A1')", 'stock\n{"sku": "A1"}', "stock(7)")),
         ("barn.status", "status"),
         ("tools.Item", "Item"),
         *((one, None) for one in ("status", "ITEM", "stocks", "barn.lock", "price", "tools.")),

@@ -48,6 +48,13 @@ SLIPS = [
     ({"$id": "T0", "type": "array", "items": {"$ref": "T0"}}, [[]], [1]),
     ({"$id": "#/properties/x", "$schema": "mine"} | COUNT, 1, "one"),
 ]
+
+
+def to(name):
+    return {"$ref": f"#/properties/x/$defs/{name}"}
+
+
+DEFINED = {"far": {"allOf": [to("lossy")]}, "lossy": TEXT | {"pattern": "("}, "sound": COUNT}
 LOSSES = [
     ({"pattern": "(", "maxLength": 2}, "ab", "abc"),
     ({"type": "money", "minimum": 1}, 1, 0),
@@ -59,6 +66,16 @@ LOSSES = [
         {"patternProperties": {"(": {}}, "additionalProperties": False, "type": "object"},
         {"a": 1},
         1,
+    ),
+    *(
+        (rule | {"$defs": DEFINED}, good, bad)
+        for rule, good, bad in [
+            ({"oneOf": [to("sound"), {"minimum": 5}]}, 1, 7),
+            ({"not": to("sound")}, "a", 1),
+            ({"if": to("sound"), "then": {"minimum": 5}}, 7, 1),
+            ({"oneOf": [to("far"), {"const": "a"}]}, "a", []),
+            ({"not": to("far"), "maxLength": 1}, "a", "ab"),
+        ]
     ),
     ({"properties": {"a": 5, "b": COUNT}, "enum": "a"}, {"a": 1}, {"b": "one"}),
 ]

@@ -5,7 +5,8 @@ and reported, which never makes the schema refuse more. Every reference ends as 
 subschema, so the code that reads a mended schema need not doubt its shape.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin
@@ -19,6 +20,7 @@ from callwright.schema.keywords import Unreadable, unquoted
 
 _BASE = "https://schema.invalid/"
 _MAX_DEPTH = 128  # In steps of a path. The validator's stack is finite, and so is Python's.
+_LOST = -1  # Stands for every lost constraint among the identities of schemas.
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _ANCHORS = ("$anchor", "$dynamicAnchor")
 _LEFT_OUT = {"$id", "$schema", "$vocabulary", "$recursiveAnchor", "nullable", *_ANCHORS}
@@ -33,10 +35,10 @@ class Loss(NamedTuple):
 
 def mend(schema: JsonSchema) -> tuple[JsonSchema, list[Loss]]:
     """The mended schema, and the constraints that it has lost."""
-    mender = _Mender(schema, trusts_references=True)
+    mender = _Mender(schema)
     mended = mender.mended()
-    if mender.losses:
-        mended = _Mender(schema, trusts_references=False).mended()
+    if mender.losses:  # Only now is it known which references lead to one.
+        mended = _Mender(schema, mender.loosened()).mended()
     return mended, mender.losses
 
 
@@ -54,14 +56,17 @@ def resolve(reference: str, root: Any) -> Any:
 
 
 class _Mender:
-    def __init__(self, root: JsonSchema, *, trusts_references: bool) -> None:
+    def __init__(self, root: JsonSchema, loosened: Container[int] = ()) -> None:
         self.losses: list[Loss] = []
         self._root = root
-        self._trusts_references = trusts_references
+        self._loosened = loosened
+        self._gaps = 0  # How many places so far may allow more than their author meant.
+        self._current = 0  # The identity of the schema that is being read.
+        self._users: defaultdict[int, list[int]] = defaultdict(list)  # That hold or refer to each.
         self._copies: dict[int, JsonSchema] = {}  # By the identity of what was written.
         self._addresses: dict[str, JsonSchema] = {_BASE: root}
         self._definitions: dict[str, Any] = {}  # By name. None where a name has two meanings.
-        self._referring: list[tuple[JsonSchema, str]] = []
+        self._referring: list[tuple[JsonSchema, str, int]] = []
 
     def mended(self) -> JsonSchema:
         root: JsonSchema = self._schema(self._root, (), _BASE)
@@ -70,27 +75,41 @@ class _Mender:
         self._link(root)
         return root
 
-    @property
-    def _gaps(self) -> int:
-        """How many places so far may allow more than their author meant."""
-        return len(self.losses) + (0 if self._trusts_references else len(self._referring))
+    def loosened(self) -> set[int]:
+        """The identities of the schemas that have lost a constraint, or use one that has."""
+        found, waiting = set(), [_LOST]
+        while waiting:
+            users = self._users.pop(waiting.pop(), [])
+            found.update(users)
+            waiting += users
+        return found
 
-    def _schema(self, written: Any, at: Path, base: str) -> Any:
+    def _lose(self, at: Path, problem: str) -> None:
+        self.losses.append(Loss(at, problem))
+        self._users[_LOST].append(self._current)
+        self._gaps += 1
+
+    def _schema(self, written: Any, at: Path, base: str, *, is_applied: bool = True) -> Any:
         if not isinstance(written, dict):
             return self._shorthand(unquoted(written), at)
         if len(at) > _MAX_DEPTH:
-            self.losses.append(Loss(at, "it is nested too deeply"))
+            self._lose(at, "it is nested too deeply")
             return {}
+        if is_applied:
+            self._users[id(written)].append(self._current)
+            self._gaps += id(written) in self._loosened
         if id(written) in self._copies:
             return self._copies[id(written)]
         base = self._register(written, base)
+        outer, self._current = self._current, id(written)
         node: JsonSchema = {}
         for keyword, value in _modern(written).items():
             try:
                 self._add(node, keyword, value, at, base)
             except Unreadable as fault:
                 if keyword not in keywords.ANNOTATIONS:
-                    self.losses.append(Loss((*at, keyword), str(fault)))
+                    self._lose((*at, keyword), str(fault))
+        self._current = outer
         if any(written.get(one) and one not in node for one in ("properties", "patternProperties")):
             node.pop("additionalProperties", None)  # It would now hold for their keys too.
         if at and unquoted(written.get("nullable")) is True:
@@ -105,7 +124,7 @@ class _Mender:
         try:
             kind = keywords.read("type", written) if written else None
         except Unreadable:
-            self.losses.append(Loss(at, "it is not a schema"))
+            self._lose(at, "it is not a schema")
             return {}
         return {"type": kind} if kind else {}
 
@@ -117,7 +136,7 @@ class _Mender:
             if not isinstance(value, str):
                 raise Unreadable("a reference must be a string")
             node["$ref"] = value
-            self._referring.append((node, base))
+            self._referring.append((node, base, self._current))
         elif keyword in keywords.MAPS_OF_SCHEMAS:
             node[keyword] = self._map(keyword, value, here, base)
         elif keyword in keywords.LISTS_OF_SCHEMAS:
@@ -135,12 +154,12 @@ class _Mender:
     def _map(self, keyword: str, written: Any, at: Path, base: str) -> JsonSchema:
         if written and not isinstance(written, dict):
             raise Unreadable("it must be an object")
-        schemas = {}
+        schemas, is_applied = {}, keyword not in keywords.DEFINITIONS
         for name, one in (written or {}).items():
-            if keyword in keywords.DEFINITIONS:
+            if not is_applied:
                 self._definitions[name] = one if self._definitions.get(name, one) == one else None
             key = keywords.read("pattern", name) if keyword == "patternProperties" else name
-            schemas[key] = self._schema(one, (*at, name), base)
+            schemas[key] = self._schema(one, (*at, name), base, is_applied=is_applied)
         return schemas
 
     def _register(self, written: JsonSchema, base: str) -> str:
@@ -166,7 +185,8 @@ class _Mender:
 
     def _link(self, root: JsonSchema) -> None:
         pointers = dict(_pointers(root, "#")) if self._referring else {}
-        for node, base in self._referring:  # Grows while it is read.
+        for node, base, referrer in self._referring:  # Grows while it is read.
+            self._current = referrer
             if "$ref" not in node:
                 continue
             reference = node["$ref"]
@@ -174,7 +194,7 @@ class _Mender:
             if target is None:
                 if not _is_metaschema(reference):
                     del node["$ref"]
-                    self.losses.append(Loss((), f"the reference {reference!r} leads nowhere"))
+                    self._lose((), f"the reference {reference!r} leads nowhere")
                 continue
             copy = self._schema(target, ("$ref",), base)
             if id(copy) not in pointers:  # It stands where no schema does, as in `components`.

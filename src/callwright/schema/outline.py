@@ -1,12 +1,10 @@
-"""What a valid value can still get wrong: a key that nobody reads, and `3.0` for an integer."""
+"""What a schema says of each place in a value, whichever of its alternatives the value takes."""
 
-from collections.abc import Collection, Iterable
-from decimal import Decimal
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from callwright.protocol.tools import JsonSchema
-from callwright.schema.faults import Path
 from callwright.schema.mending import resolve
 
 _ON_OTHER_KEYS = ("additionalProperties", "unevaluatedProperties", "propertyNames")
@@ -21,14 +19,20 @@ class Outline:
         self._schemas, self._root, self._known = schemas, root, known
         self._parts = _parts(schemas, root)
         self._inner: dict[str | int | None, Outline] = {}
-        self._leading = max((len(one.get("prefixItems", ())) for one in self._parts), default=0)
+        self.leading = max((len(one.get("prefixItems", ())) for one in self._parts), default=0)
         self.keys = dict.fromkeys(
             key
             for one in self._parts
             for keyword in ("properties", "required", "dependentRequired", "dependentSchemas")
             for key in one.get(keyword, ())
         )
-        self.takes_other_keys = not any("properties" in one for one in self._parts) or any(
+        # An empty list of properties means "no arguments" at the top, and "any object" below it.
+        lists_keys = any(
+            one.get("properties") or ("properties" in one and schemas[0] is root)
+            for one in self._parts
+        )
+        self.is_blank = not self._parts
+        self.takes_other_keys = not lists_keys or any(
             one.get("patternProperties")
             or any(one.get(key, False) is not False for key in _ON_OTHER_KEYS)
             for one in self._parts
@@ -48,7 +52,7 @@ class Outline:
     def at(self, step: str | int) -> "Outline":
         slot: str | int | None = step
         if isinstance(step, int):
-            slot = min(step, self._leading)
+            slot = min(step, self.leading)
         elif step not in self.keys:
             slot = None
         if slot not in self._inner:
@@ -58,28 +62,6 @@ class Outline:
                 self._known[identity] = Outline(schemas, self._root, self._known)
             self._inner[slot] = self._known[identity]
         return self._inner[slot]
-
-
-class Survey:
-    """Goes through a value once. It notes stray keys, and writes whole numbers as integers."""
-
-    def __init__(self, value: Any, outline: Outline) -> None:
-        self.strays: list[tuple[Path, Collection[str]]] = []  # Each with the keys of its place.
-        self.has_changed = False
-        self.value = self._visit(value, outline, ())
-
-    def _visit(self, value: Any, outline: Outline, path: Path) -> Any:
-        if isinstance(value, dict | list):
-            if isinstance(value, dict) and not outline.takes_other_keys:
-                keys = outline.keys
-                self.strays += [((*path, key), keys) for key in value if key not in keys]
-            for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-                if not isinstance(inner, str | int):
-                    value[step] = self._visit(inner, outline.at(step), (*path, step))
-        elif isinstance(value, float | Decimal) and outline.wants_integer and value == int(value):
-            self.has_changed = True
-            return int(Decimal(str(value)))
-        return value
 
 
 def _parts(schemas: Iterable[Any], root: JsonSchema) -> list[JsonSchema]:

@@ -1,8 +1,10 @@
 """Reads the JSON that a model wrote, despite slips of spelling. It never completes a value."""
 
+import gc
 import json
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NoReturn
@@ -25,9 +27,12 @@ _ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
 _UNESCAPED = re.compile(r"""(?:[^\\]++|\\(?!["'\\/bfnrtu])[ -~])*+""")
 _REQUOTED = {"\\'": "'", '"': '\\"'}
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
-_CONTROLS = {code: json.dumps(chr(code))[1:-1] for code in range(0x20)}
+_CONTROL = re.compile(r"[\0-\x1f]")
+_ESCAPES = {chr(code): json.dumps(chr(code))[1:-1] for code in range(0x20)}
 _MEMBERS = msgspec.json.Decoder(dict[str, Raw] | list[Raw])
+_CONTAINERS = {dict, list}
 _MAX_DEPTH = 200
+_DIGITS_OF_A_FLOAT = 15
 
 
 def unfence(text: str) -> str:
@@ -38,15 +43,23 @@ def unfence(text: str) -> str:
 
 def parse(text: str) -> Any:
     """Parses JSON that every reader takes, and takes alike."""
-    return _loads(text, _STRICT)
+    value = _loads(text, _STRICT)
+    # A repeated key takes a colon with it. Counting those is far quicker than a hook on objects.
+    # An escaped colon adds one, so whatever may be one is counted too.
+    if encode(value).count(":") < text.count(":") + text.count("\\u003"):
+        json.loads(text, object_pairs_hook=_without_repeats)
+    return value
 
 
 def parse_leniently(text: str) -> Any:
     """Parses JSON despite a fence, trailing commas, raw line breaks, or a script's spelling."""
     try:
-        return _loads(unfence(text).strip(), _LENIENT)
+        value = _loads(unfence(text).strip(), _LENIENT)
     except ValueError:
-        return _loads(_respelled(text), _LENIENT)
+        value = _loads(_respelled(text), _LENIENT)
+    if "\\u" in text:
+        encode(value)  # Raises on half of a surrogate pair.
+    return value
 
 
 class Written:
@@ -80,11 +93,14 @@ def _as_json(token: re.Match[str]) -> str:
         return f'"{word}":' if token["colon"] else _PYTHON_WORDS.get(word, word)
     if token["closed"]:
         inside = _ESCAPE_OR_QUOTE.sub(lambda one: _REQUOTED.get(one[0], one[0]), token["quoted"])
-        return f'"{inside.translate(_CONTROLS)}"'
+        return f'"{_escaped(inside)}"'
     if token["dropped"]:
         return "" if token[0] == "," else " "
-    text = token[0].replace("\\", "\\\\") if _UNESCAPED.fullmatch(token[0]) else token[0]
-    return text.translate(_CONTROLS)
+    return _escaped(token[0].replace("\\", "\\\\") if _UNESCAPED.fullmatch(token[0]) else token[0])
+
+
+def _escaped(text: str) -> str:
+    return text if text.isprintable() else _CONTROL.sub(lambda one: _ESCAPES[one[0]], text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -108,26 +124,26 @@ def _not_json(word: str) -> NoReturn:
 
 def _exact(number: str) -> float | Decimal:
     """A float, as in the schema that it is compared with, unless that would lose digits."""
+    if len(number) <= _DIGITS_OF_A_FLOAT and "e" not in number.lower():
+        return float(number)
     near, exact = float(number), Decimal(number)
     if math.isinf(near):
         raise ValueError("a number is out of range")
     return near if Decimal(repr(near)) == exact else exact
 
 
-_HOOKS: dict[str, Any] = {"parse_float": _exact, "parse_constant": _not_json}
-_STRICT = json.JSONDecoder(object_pairs_hook=_without_repeats, **_HOOKS)
-_LENIENT = json.JSONDecoder(strict=False, object_pairs_hook=_without_conflicts, **_HOOKS)
+_STRICT = msgspec.json.Decoder(float_hook=_exact).decode
+_LENIENT = json.JSONDecoder(
+    strict=False, object_pairs_hook=_without_conflicts, parse_float=_exact, parse_constant=_not_json
+).decode
 
 
-def _loads(text: str, decoder: json.JSONDecoder) -> Any:
+def _loads(text: str, decode: Callable[[str], Any]) -> Any:
     try:
-        value = decoder.decode(text)
-    except (RecursionError, ArithmeticError) as fault:
+        value = decode(text)
+    except (msgspec.DecodeError, RecursionError, ArithmeticError) as fault:
         raise ValueError(str(fault)) from None
-    if text.count("{") + text.count("[") > _MAX_DEPTH:
-        check_depth(value, _MAX_DEPTH)
-    if "\\u" in text:
-        encode(value)  # Raises on half of a surrogate pair.
+    check_depth(value, _MAX_DEPTH)
     return value
 
 
@@ -135,12 +151,8 @@ def check_depth(value: Any, limit: int) -> None:
     """Refuses what would overflow the stack of the code that walks it later."""
     level = [value]
     for _ in range(limit):
-        level = [
-            inner
-            for one in level
-            if isinstance(one, dict | list)
-            for inner in (one.values() if isinstance(one, dict) else one)
-        ]
+        # The collector lists the members of many containers in one call.
+        level = gc.get_referents(*[one for one in level if type(one) in _CONTAINERS])
         if not level:
             return
     raise ValueError("it is nested too deeply")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import jsonschema_rs
@@ -13,7 +14,8 @@ from callwright.protocol.tools import JsonSchema
 from callwright.schema import coercion, repair
 from callwright.schema.faults import OPTIONS, Explainer, Fault, Path
 from callwright.schema.mending import Loss, mend
-from callwright.schema.outline import Outline, Survey
+from callwright.schema.outline import Outline
+from callwright.schema.survey import Survey
 
 _FAULTS_SHOWN = 5
 _TOO_DEEP = (ValueError, RecursionError)
@@ -83,7 +85,7 @@ class Schema:
             is_changed |= repairs.has_changed
         survey = Survey(value, self._outline)
         text = encode(survey.value) if is_changed or survey.has_changed else text
-        doubts = [_question(*stray) for stray in survey.strays[:_FAULTS_SHOWN]]
+        doubts = [_question(*stray) for stray in islice(survey.strays(), _FAULTS_SHOWN)]
         return Reading(text, fault, "; ".join(doubts))
 
     def _faults_of(self, value: Any) -> list[Fault]:

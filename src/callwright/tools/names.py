@@ -13,6 +13,7 @@ _BEFORE = re.compile(
     r"\W*+(?:to=)?(?:(?:functions?|tools?|default_api|api)(?:[.:/=]++|__))*+", re.I
 )
 _AFTER = re.compile(r"(?:</\w{1,32}>){1,4}\Z|(?:<\||[(\n]|:\d++$).*", re.DOTALL)
+_ARGUMENTS = re.compile(r"\(\s*+[^)]|[{=]")
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
@@ -51,7 +52,7 @@ class Spellings:
 
     def meant_by(self, name: str) -> str:
         """The alias of the one tool that fits, or else the name as it is."""
-        whole = _AFTER.sub("", name.strip())
+        whole = _AFTER.sub(_kept, name.strip())
         for written in (name, whole, _BEFORE.sub("", whole, count=1)):
             if written in self._aliases:
                 return written
@@ -59,6 +60,11 @@ class Spellings:
             if letters and (fitting := self._by_alias.get(letters) or self._by_other.get(letters)):
                 return next(iter(fitting)) if len(fitting) == 1 else name
         return name
+
+
+def _kept(after: re.Match[str]) -> str:
+    """Arguments that have slipped into the name are no debris: the call would lack them."""
+    return after[0] if _ARGUMENTS.search(after[0]) else ""
 
 
 def _letters(name: str) -> str:
