@@ -148,20 +148,33 @@ def test_a_server_that_takes_one_image_gets_the_last(plain, model):
     assert PICTURE in model.requests[-1].last_message
 
 
-@pytest.mark.parametrize(
-    "part",
-    [
-        file(b"%PDF-1.7\n"),
-        file(b"PK\3\4\0\0"),
-        {"type": "input_file", "file_id": "file-1"},
-        {"type": "input_image", "image_url": "file:///tmp/cat.png"},
-    ],
-)
+UNREADABLE = [
+    file(b"%PDF-1.7\n"),
+    file(b"PK\3\4\0\0"),
+    {"type": "input_file", "file_id": "file-1"},
+    {"type": "input_image", "image_url": "file:///tmp/cat.png"},
+    {"type": "input_audio", "input_audio": {"data": "", "format": "wav"}},
+    {"type": "input_video", "video_url": "data:video/mp4;base64,"},
+]
+
+
+@pytest.mark.parametrize("typed", [{}, {"type": "message"}])
+@pytest.mark.parametrize("part", UNREADABLE)
+def test_a_part_that_was_refused_once_does_not_end_the_conversation(plain, model, part, typed):
+    model.replies("Paste it, please.")
+
+    plain.ask([user([text("Here:"), part]) | typed, user("Well?")])
+
+    assert model.requests[0].last_message.startswith("Here:\n[An attachment was left out here.")
+    assert model.requests[0].last_message.endswith("Well?")
+
+
+@pytest.mark.parametrize("part", UNREADABLE)
 def test_a_part_of_a_result_that_no_model_can_be_shown_becomes_a_note(plain, model, part):
     model.replies("Done.")
 
     assert plain.ask(calls_with_results([text("Here:"), part])).text == "Done."
-    assert model.requests[0].last_message.startswith("Here:\n[A part of this result was left out.")
+    assert model.requests[0].last_message.startswith("Here:\n[An attachment was left out here.")
 
 
 @pytest.mark.parametrize(

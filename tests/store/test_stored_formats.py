@@ -56,7 +56,8 @@ def test_a_released_store_goes_on(version, start, shop, store, database, tmp_pat
     approval = {"type": "mcp_approval_response", "approve": True}
     assert go_on("approval", lambda one: approval | {"approval_request_id": one.id}) == "shipped"
     client.ask("Again", conversation=ids["conversation"])
-    assert [one["content"] for one in model.requests[-1].messages[-3:]] == ["Hello", "Hi", "Again"]
+    said = [one["content"].rpartition("]\n\n")[2] for one in model.requests[-1].messages]
+    assert said == ["Hello", "Hi", "Again"]  # After the tenant's mark.
     client.ask([user("Hello"), ids["sealed"], {"role": "assistant", "content": "Hi"}, user("So?")])
     assert "A greeting." in str(model.requests[-1].messages)
     assert list(responses.retrieve(ids["background"], stream=True))[-1].response.output_text == "Hi"

@@ -17,12 +17,20 @@ SGLANG_SUM = (
     "You requested a total of {total} tokens: {prompt} tokens from the input messages and {limit} "
     "tokens for the completion."
 )
+VLLM_SUM = (
+    WINDOW + ". However, you requested {limit} output tokens and your prompt contains at least "
+    "{prompt} input tokens, for a total of at least {total} tokens."
+)
 SUMS = [
     SGLANG_SUM,
-    WINDOW + ". However, you requested {limit} output tokens and your prompt contains at least "
-    "{prompt} input tokens, for a total of at least {total} tokens.",
     "This endpoint's maximum context length is 8192 tokens. However, you requested about {total} "
     "tokens ({prompt} of text input, {limit} in the output).",
+    "input length and `max_tokens` exceed context limit: {prompt} + {limit} > 8192",
+    "'max_tokens' is too large: {limit}. "
+    + WINDOW
+    + " and your request has {prompt:,} input tokens",
+    "`inputs` tokens + `max_new_tokens` must be <= 8192. Given: {prompt} `inputs` tokens and "
+    "{limit} `max_new_tokens`",
 ]
 LIMITS_ALONE = [
     "max_tokens=32000 cannot be greater than max_model_len=8192. Please request fewer.",
@@ -72,10 +80,7 @@ def test_ollamas_other_faults_are_not_the_models(start):
     assert model.requests[1].body == model.requests[0].body
 
 
-@pytest.mark.parametrize(
-    "wording",
-    [*SUMS, "input length and `max_tokens` exceed context limit: {prompt} + {limit} > 8192"],
-)
+@pytest.mark.parametrize("wording", SUMS)
 @pytest.mark.parametrize("limit", [7000, 32000])
 def test_a_limit_that_does_not_fit_beside_the_prompt_costs_no_history(start, wording, limit):
     model, client = start()
@@ -87,10 +92,25 @@ def test_a_limit_that_does_not_fit_beside_the_prompt_costs_no_history(start, wor
 
     assert answer.calls == [("set_lamp", LAMP)]
     assert model.requests[1].messages == CHAT
-    assert [limit_of(asked) for asked in model.requests] == [limit, None, None, limit]
+    first, lowered, reasked, later = map(limit_of, model.requests)
+    assert first == later == limit
+    assert 5000 < reasked <= lowered <= 8192 - 2000
 
 
-@pytest.mark.parametrize("wording", SUMS)
+@pytest.mark.parametrize(("counts", "limits"), [(True, [5418, 5418]), (False, [None, 6500])])
+def test_a_server_that_does_not_say_how_long_the_prompt_is(start, counts, limits):
+    tokenizer = {"/tokenize": lambda body: {"count": 2000}} if counts else {}
+    model, client = start(metadata=owned_by("vllm") | tokenizer)
+    too_much = refused(VLLM_SUM.format(prompt=1193, limit=7000, total=8193))
+    model.replies(too_much, Reply(call("set_lamp"), usage=(2000, 500)), "Which lamp?")
+
+    client.ask(CHAT, tools=TOOLS, max_output_tokens=7000, truncation="auto")
+
+    assert model.requests[1].messages == CHAT
+    assert [limit_of(asked) for asked in model.requests[1:]] == limits
+
+
+@pytest.mark.parametrize("wording", [*SUMS, VLLM_SUM])
 @pytest.mark.parametrize("prompt", [8190, 9000])
 def test_a_prompt_that_leaves_no_room_is_still_an_overflow(plain, model, wording, prompt):
     model.replies(refused(wording.format(prompt=prompt, limit=500, total=prompt + 500)), "Hi.")
@@ -109,7 +129,17 @@ def test_a_limit_that_a_server_never_takes_is_refused_once(start, wording):
     for limit in (32000, 32000, 100):
         assert client.ask(max_output_tokens=limit).text == "Hi."
 
-    assert [limit_of(asked) for asked in model.requests] == [32000, None, None, 100]
+    assert [limit_of(asked) for asked in model.requests] == [32000, 8192, 8192, 100]
+
+
+def test_a_limit_is_halved_where_the_server_names_none(plain, model):
+    too_large = refused("Error 400: max_tokens is too large")
+    model.always(lambda asked: too_large if limit_of(asked) > 8192 else "Hi.")
+
+    for _ in range(2):
+        plain.ask(max_output_tokens=32000)
+
+    assert [limit_of(asked) for asked in model.requests] == [32000, 16000, 8000, 8000]
 
 
 def test_sglang_counts_a_chat_and_takes_a_salt(start):
@@ -283,3 +313,14 @@ def test_usage_is_what_can_be_true(client, model, reported, read, written, thoug
     assert (usage.input_tokens, usage.output_tokens) == (read, written)
     assert usage.output_tokens_details.reasoning_tokens == thought
     assert (usage.total_tokens, usage.input_tokens_details.cached_tokens) == (read + written, 0)
+
+
+@pytest.mark.parametrize("figure", ["1e999", "-1e999", "NaN", "Infinity", "-Infinity"])
+def test_a_figure_that_is_no_number_costs_nothing_else(client, model, figure):
+    last = delta(content='Say "NaN" to Infinity.') | {"usage": figures(9, "FIGURE")}
+    event = f"data: {json.dumps(last)}\n\n".replace('"FIGURE"', figure)
+    model.replies(Chunks(event.encode(), finish()))
+
+    answer = client.ask()
+
+    assert (answer.text, answer.usage.total_tokens) == ('Say "NaN" to Infinity.', 9)

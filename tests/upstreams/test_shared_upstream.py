@@ -20,7 +20,6 @@ PROVOKING = [
 ]
 USUAL = {"tools": TOOLS, "instructions": "Be kind.", "max_output_tokens": 500, "temperature": 0.5}
 FORMAT = {"format": {"type": "json_schema", "name": "any", "schema": {"type": "object"}}}
-OLLAMA = {"/api/version": {"version": "0.24.0"}, "/api/show": {"system": "You are Mario."}}
 
 
 def refused(message, status=400):
@@ -92,7 +91,7 @@ def test_a_change_that_did_not_help_is_not_kept(start):
 def test_a_fault_that_one_provokes_sends_no_other_to_the_fallback(tenants):
     models = {"main": {"model": "good", "fallbacks": ["spare"]}, "spare": {"model": "weak"}}
     model, one, other = tenants(models=models)
-    model.always(lambda asked: refused("Oops", 500) if asked.last_message == "Crash" else "Hi.")
+    model.always(lambda asked: refused("Oops", 500) if "Crash" in asked.last_message else "Hi.")
     model.replies(*[refused("Oops", 500)] * 3, "Hi.")
 
     assert one.ask("Crash", model="main").model == "weak"
@@ -147,13 +146,16 @@ def test_so_does_a_compaction(tenants):
     assert "Secret" not in shared_start(*(asked.messages for asked in model.requests))
 
 
-def test_the_mark_does_not_displace_a_modelfiles_system_message(tenants):
-    model, client, _ = tenants(metadata=OLLAMA)
+@pytest.mark.parametrize("opening", [[], [{"role": "assistant", "content": "Welcome."}]])
+def test_the_mark_does_not_displace_a_templates_system_message(tenants, opening):
+    model, client, _ = tenants()
     model.always("Hi.")
 
-    client.ask()
+    client.ask([*opening, user("Hello")])
 
-    assert model.requests[0].messages[0]["content"].endswith("]\n\nYou are Mario.")
+    first, *rest = model.requests[0].messages
+    assert (first["role"], first["content"][:7]) == ("user", "[cache ")
+    assert rest[:1] == opening
 
 
 def test_without_keys_there_is_no_mark(plain, model):

@@ -32,6 +32,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format_schemas: Dialect = "verbatim"
     # Field names.
     token_limit_field: Literal["max_tokens", "max_completion_tokens", "none"] = "max_tokens"
+    most_tokens: Annotated[int, Meta(ge=1)] | None = None  # A higher token limit is lowered.
     refused_limit: int | None = None  # A token limit of this size or more is left out.
     temperature_fields: bool = True
     penalty_fields: bool = True
@@ -46,8 +47,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     past_calls: str = "native"  # Or the name of a spelling, to write them into the text.
     call_ids: Literal["any", "nine_characters", "numbered"] = "any"
     system_role: bool = True
-    own_system: str = ""  # What the server uses where a request has no system message.
-    moves_system: bool = False  # The template puts it into the last user message.
+    moves_system: bool = False  # The template puts that message into the last user message.
     past_images: Literal["all", "last", "none"] = "all"
     blank_messages: bool = True
     user_first: bool = False

@@ -1,4 +1,12 @@
-"""Decodes the items that a client sends, and refuses content that no model could be shown."""
+"""Decodes the items that a client sends.
+
+Content that no model could be shown is refused in the message that is to be answered. In a tool's
+result or an earlier message it becomes a note, since it will come again with every later request.
+"""
+
+import re
+from contextlib import suppress
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -29,6 +37,7 @@ class _Credentials(Struct):
 
 
 _MAX_ID_BYTES = 2048  # PostgreSQL cannot index much more.
+_RECORDING = re.compile("audio|video")
 _ITEM = msgspec.json.Decoder[Item | ItemReference](Item | ItemReference)
 _TOOLS = msgspec.json.Decoder(list[_Credentials])
 
@@ -38,28 +47,53 @@ def decode_input(source: str | list[Raw] | None, at: str = "input") -> list[Item
         return [Message(role="user", content=source)]
     items, given = [], source or []
     for index, raw in enumerate(given):
-        place = f"{at}[{index}]"
+        place, is_last = f"{at}[{index}]", index == len(given) - 1
+        is_past = at == "input" and not is_last
         try:
-            found = [_ITEM.decode(raw)]
-        except DECODE_FAULTS as fault:
-            if not (found := equivalents_of(raw, place)):
-                raise explain(fault, place) from None
-        _check(found[-1], place, may_trigger=at == "input" and index == len(given) - 1)
+            found = _decoded(raw, place)
+        except InvalidRequest:
+            found = _decoded(_with_notes_for_recordings(raw, is_past=is_past), place)
+        _check(found[-1], place, is_past=is_past, may_trigger=at == "input" and is_last)
         items += found
     return items
 
 
-def _check(item: Item | ItemReference, at: str, *, may_trigger: bool) -> None:
+def _decoded(raw: Raw, at: str) -> list[Item | ItemReference]:
+    try:
+        return [_ITEM.decode(raw)]
+    except DECODE_FAULTS as fault:
+        if found := equivalents_of(raw, at):
+            return found
+        raise explain(fault, at) from None
+
+
+def _with_notes_for_recordings(raw: Raw, *, is_past: bool) -> Raw:
+    """Items have no part for audio or video, so these are replaced before they are decoded."""
+    with suppress(*DECODE_FAULTS):
+        item = msgspec.json.decode(raw, type=dict[str, Any])
+        parts: Any = item.get("output") or (is_past and item.get("content"))
+        for index, part in enumerate(parts) if isinstance(parts, list) else ():
+            if isinstance(part, dict) and _RECORDING.search(str(part.get("type"))):
+                parts[index] = _note("Audio and video cannot be read.")
+        return Raw(msgspec.json.encode(item))
+    return raw
+
+
+def _note(problem: str) -> InputText:
+    return InputText(f"[An attachment was left out here. {problem}]")
+
+
+def _check(item: Item | ItemReference, at: str, *, is_past: bool, may_trigger: bool) -> None:
     if item.id and len(item.id.encode()) > _MAX_ID_BYTES:
         message = f"An item's id may have {_MAX_ID_BYTES} bytes."
         raise InvalidRequest(message, param=f"{at}.id", code="string_above_max_length")
     match item:
         case Message():
             if not isinstance(item.content, str):
-                _check_parts(item.content, f"{at}.content", role=item.role)
+                _check_parts(item.content, f"{at}.content", item.role, refuses=not is_past)
         case FunctionCallOutput() | CustomToolCallOutput():
             if not isinstance(item.output, str):
-                _check_parts(item.output, f"{at}.output", role="tool")
+                _check_parts(item.output, f"{at}.output", "tool", refuses=False)
         case AdditionalTools() | ToolSearchOutput():
             _refuse_credentials(item.tools, f"{at}.tools")
         case ConfigurationUpdate() if item.text or item.tools or item.reasoning.keys() - {"effort"}:
@@ -69,13 +103,12 @@ def _check(item: Item | ItemReference, at: str, *, may_trigger: bool) -> None:
             raise InvalidRequest(message, param=at)
 
 
-def _check_parts(parts: list[Part], at: str, *, role: str) -> None:
+def _check_parts(parts: list[Part], at: str, role: str, *, refuses: bool) -> None:
     for index, part in enumerate(parts):
         if isinstance(part, InputImage | InputFile) and (problem := _problem(part, role)):
-            if role != "tool":
+            if refuses:
                 raise InvalidRequest(problem, param=f"{at}[{index}]", code="invalid_value")
-            # The tool has run, and its result will come again with every later request.
-            parts[index] = InputText(f"[A part of this result was left out. {problem}]")
+            parts[index] = _note(problem)
 
 
 def _problem(part: InputImage | InputFile, role: str) -> str | None:

@@ -29,7 +29,7 @@ def build_body(turn: Turn, profile: Profile) -> Body:
     body = profile.defaults | {name: value for name, value in fields.items() if value is not None}
     limit = sampling.max_tokens
     if limit and limit < (profile.refused_limit or inf) and profile.token_limit_field != "none":
-        body[profile.token_limit_field] = limit
+        body[profile.token_limit_field] = min(limit, profile.most_tokens or limit)
     body["model"] = turn.model
     body["messages"] = render_messages(turn.instructions, turn.history + turn.corrections, profile)
     body["stream"] = turn.stream

@@ -19,6 +19,7 @@ from callwright.upstreams.chat.faults import ServerFault, fault_in
 from callwright.upstreams.chat.lessons import lesson_of
 from callwright.upstreams.chat.pacing import Metronome, is_trickle
 from callwright.upstreams.chat.reply import EventStream, ReplyReader
+from callwright.upstreams.chat.token_limits import hides_the_prompts_length
 from callwright.upstreams.interface import Budget, Deltas, whole_reply
 from callwright.upstreams.recovery import calls_written_in
 from callwright.upstreams.retrying import Setback
@@ -92,7 +93,7 @@ class Completions:
             if not (attempt := _refused_attempt(fault, turn, hides_lost_calls)):
                 if deltas:
                     yield deltas
-                raise self._setback(fault, sent) from None
+                raise await self._setback(fault, sent) from None
             deltas += attempt
         finish = deltas[-1]
         assert isinstance(finish, Finish)
@@ -100,14 +101,15 @@ class Completions:
             truncation.check_count(sent, finish.usage.input_tokens)
         yield deltas
 
-    def _setback(self, fault: Exception, sent: Body) -> Setback:
+    async def _setback(self, fault: Exception, sent: Body) -> Setback:
         if isinstance(fault, UpstreamError):
             return Setback(fault)
         if isinstance(fault, ServerFault):
-            error, lesson = (
-                fault.for_client(self.endpoint.key),
-                lesson_of(fault, sent, self.profile),
-            )
+            counted = None
+            if hides_the_prompts_length(fault):
+                counted = await count_prompt(self.endpoint, sent, self.profile)
+            error = fault.for_client(self.endpoint.key)
+            lesson = lesson_of(fault, sent, self.profile, counted)
             is_loading = fault.status == 503
             return Setback(error, lesson, fault.is_transient, fault.retry_after, is_loading)
         if isinstance(fault, aiohttp.ClientConnectorError):

@@ -126,7 +126,6 @@ def _from_llamacpp(props: dict[str, Any]) -> Settings:
 def _from_ollama(shown: dict[str, Any]) -> Settings:
     # A cloud model refuses a prompt that is too long, and a dry run on it would be billed.
     settings: Settings = {"dry_run": "none"} if shown.get("remote_host") else {}
-    settings["own_system"] = str(shown.get("system") or "")
     template = str(shown.get("template"))
     if ".Tools" in template and ".ToolCalls" not in template:
         settings["past_calls"] = spelling_in(template)

@@ -20,7 +20,8 @@ _OVERFLOW = re.compile(
     "|reduce the length of the messages|too large for model with|input is too long"
     "|exceeds the (available )?context (size|length|window)|longer than the (model's )?context"
     "|maximum model length|context size has been exceeded"
-    r"|context (the )?overflow|n_keep\b.{0,20}>= n_ctx|exceeds? context limit|exceeds max length",
+    r"|context (the )?overflow|n_keep\b.{0,20}>= n_ctx|exceeds? context limit|exceeds max length"
+    r"|`inputs` tokens \+ `max_new_tokens` must be",
     re.IGNORECASE,
 )
 _UNREADABLE_CALL = re.compile(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from callwright.config.profiles import Profile
+from callwright.upstreams.chat import token_limits
 from callwright.upstreams.chat.faults import ServerFault
 from callwright.upstreams.retrying import Lesson
 
@@ -105,26 +106,19 @@ _CLIENTS_OWN = ("model", "messages", "tools", "response_format", "reasoning_effo
 _ABOUT_A_SCHEMA = re.compile("grammar|schema|regex", re.I)
 _ABOUT_AN_IMAGE = re.compile("image|vision|multimodal", re.I)
 _MOST_TOOLS = re.compile(r"tools.*maximum (?:length|number of items is) ([1-9]\d{0,5})", re.I)
-_LIMIT_TOO_LARGE = re.compile(
-    r"max_(completion_|new_)?tokens.{0,40}(too large|not be greater|less than or equal|exceed"
-    r"|valid range|> \d)",
-    re.I,
-)
-_ABOUT_THE_PROMPT = re.compile("input|prompt|messages|context", re.I)
-_WINDOW = re.compile(r"context length (?:is|of) (\d+)")
-_FEWEST_TOKENS_OF_AN_ANSWER = 64
 
 
-def lesson_of(fault: ServerFault, sent: Sent, profile: Profile) -> Lesson | None:
+def lesson_of(
+    fault: ServerFault, sent: Sent, profile: Profile, prompt_tokens: int | None
+) -> Lesson | None:
     if fault.status not in _REFUSALS:
         return None
     limit = sent.get(profile.token_limit_field)
-    if limit and _blames_the_limit(fault, limit):
-        # Without a limit, a server allows all that it can, which is less than was asked for.
-        words = _LIMIT_TOO_LARGE.search(fault.gist)
-        if words and not (_ABOUT_THE_PROMPT.search(fault.gist) or _is_echo(words, sent)):
-            return Lesson({"refused_limit": limit}, lasting=True)
-        return Lesson({"token_limit_field": "none"}, lasting=False)
+    if limit and token_limits.blames_the_limit(fault, limit):
+        lesson = token_limits.lower_limit(fault, limit, prompt_tokens)
+        words = token_limits.TOO_LARGE.search(fault.gist)
+        is_echo = lesson and lesson.lasting and words and _is_echo(words, sent)
+        return lesson._replace(lasting=False) if lesson and is_echo else lesson
     if fault.is_overflow:
         return None
     if (most := _MOST_TOOLS.search(fault.gist)) and len(sent.get("tools", ())) > int(most[1]):
@@ -152,17 +146,6 @@ def _is_echo(words: re.Match[str], sent: Sent) -> bool:
     """Whether the server may only be quoting the request."""
     own = msgspec.json.encode([sent.get(field) for field in _CLIENTS_OWN])
     return msgspec.json.encode(words[0])[1:-1].lower() in own.lower()
-
-
-def _blames_the_limit(fault: ServerFault, limit: int) -> bool:
-    """An overflow is the limit's fault if the server counts it in, and the prompt leaves room."""
-    if _LIMIT_TOO_LARGE.search(fault.gist):
-        return True
-    figures = [int(one) for one in re.findall(r"\d+", fault.message[:500])]
-    if not (fault.is_overflow and limit in figures and re.search("completion|output", fault.gist)):
-        return False
-    window = _WINDOW.search(fault.gist)
-    return not window or int(window[1]) - (max(figures) - limit) >= _FEWEST_TOKENS_OF_AN_ANSWER
 
 
 def _fewer_images(fault: ServerFault, messages: int, profile: Profile) -> Lesson | None:

@@ -53,12 +53,13 @@ class _Chunk(Struct):
     object: str | None = None
 
 
-_CHUNK = msgspec.json.Decoder(_Chunk, strict=False)
+_CHUNK = msgspec.json.Decoder(_Chunk, strict=False, float_hook=float)  # Takes 1e999 too.
 _CUT_OFF = ("length", "model_length", "max_tokens")
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _DATA = (b"data:", b"\xef\xbb\xbfdata:")  # The first line may follow a byte order mark.
 _NO_CHUNK = (b"[DONE]", b"", b"null")
 _FIRST_HALF = re.compile(rb'(?<!\\)(?:\\\\)*+(\\u[dD][89abAB][0-9a-fA-F]{2})"')
+_STRING_OR_NON_NUMBER = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|-?(?:NaN|Infinity)')
 _BEFORE_SECOND_HALF = re.compile(rb'(?<=")(?=\\u[dD][c-fC-F])')
 
 
@@ -161,7 +162,7 @@ class ReplyReader:
         return payload
 
     def _pieced_together(self, payload: bytes) -> _Chunk:
-        """Reads on where an event spans lines, or a UTF-16 pair spans events."""
+        """Reads on where an event spans lines, a UTF-16 pair spans events, or a number is none."""
         if payload.strip() in _NO_CHUNK:
             self.is_over |= b"DONE" in payload
             return _Chunk()
@@ -170,6 +171,8 @@ class ReplyReader:
             self._held = payload
             return _Chunk()
         payload = mended_bytes(payload)
+        if b"NaN" in payload or b"Infinity" in payload:  # As Python writes them.
+            payload = _STRING_OR_NON_NUMBER.sub(lambda found: found[1] or b"null", payload)
         try:
             return _CHUNK.decode(payload.decode(errors="replace"))
         except DECODE_FAULTS as fault:
