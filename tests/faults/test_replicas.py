@@ -61,7 +61,7 @@ def nginx(folder, replicas):
 
 def reply(asked):
     is_result = asked.messages[-1]["role"] == "tool"
-    return asked.last_message if is_result else program(CODE % asked.last_message)
+    return asked.last_message if is_result else program(CODE % asked.last_message.split()[-1])
 
 
 def finish_order(client, tools, order):

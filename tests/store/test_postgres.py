@@ -33,7 +33,7 @@ def test_a_copied_store_goes_on_where_it_was(start, cluster, tmp_path):
     after = Client(client.sdk.with_options(api_key=before.sdk.api_key))
     resumed = after.ask([output(paused.made[0], "ok")], tools=tools, previous_response_id=paused.id)
     assert resumed.text == "Done."
-    assert model.requests[0].messages[0] == user("Nul \0 and é")
+    assert model.requests[0].messages[0]["content"].endswith("\nNul \0 and é")
     assert after.sdk.conversations.items.list(conversation.id).data[0].content[0].text == "Kept"
     assert "empty database" in run("copy-store", source, target).stderr
     assert len(postgres.query(target, "SELECT * FROM secrets")) == 1
