@@ -87,6 +87,8 @@ MARKED = {
     "small square marks": f"[tool_call]{ENVELOPE}[/tool_call]",
     "spaces in the tags": f"< tool_call >{ENVELOPE}</ tool_call >",
     "a tag that never ends": f"<tool_call {ENVELOPE}>",
+    "a wrong bracket": f"<tool_call]{ENVELOPE}",
+    "a name after the tag's": f"<function:set_lamp>{LAMP_JSON}</function>",
     "a brace too many": f"<tool_call>{ENVELOPE}}}</tool_call>",
     "a fence that says so": f"\n```tool_call\n{ENVELOPE}\n```",
     "a made-up result": f"<tool_call>{ENVELOPE}</tool_call>\n<tool_response>ok</tool_response>Done",

@@ -79,7 +79,9 @@ def python_calls(text: str, start: int, _name: str) -> Body:
         opening = text.index("(", start)
         end = end_of_value(text, opening)
         [call, *_], _ = pythonic(f"[f{text[opening:end]}]", 0, "")  # Python has no `get-rate`.
-        calls.append(Call(text[start:opening], call.arguments))
+        name = text[start:opening]
+        is_broken = call.arguments.endswith("…")
+        calls.append(broken(name, text[start:end]) if is_broken else Call(name, call.arguments))
         following = _NEXT_PYTHON_CALL.match(text, end)
         if not following:
             return calls, end

@@ -25,7 +25,7 @@ _WRAPPERS = (
 )
 _ASIDES = (
     *("type", "id", "call_id", "tool_call_id", "index"),
-    *("role", "content", "thought", "jsonrpc", "method"),
+    *("role", "content", "thought", "reasoning", "jsonrpc", "method"),
 )
 
 
@@ -84,9 +84,12 @@ def _named(name: str, rest: dict[str, Any], parameters: Parameters, is_marked: b
     if len(rest) == 1 and _is_among(key := next(iter(rest)), _ARGUMENTS):
         given = rest[key]
         is_schema = isinstance(given, dict) and {"type", "properties"} <= given.keys()
-        is_tool = listed is not None or is_marked or key == "arguments" or "_" in name
+        is_tool = listed is not None or is_marked or key == "arguments"
+        is_tool |= key == "parameters" and "_" in name
         if is_tool and not is_schema and isinstance(given, dict | str):
             return [Call(name, given if isinstance(given, str) else encode(given))]
+    if listed is not None and isinstance(rest.get("arguments"), dict):
+        return [broken(name, encode(rest))]
     if not fits(rest, listed):
         return []
     if rest:  # The arguments stand beside the name.

@@ -24,14 +24,16 @@ _MOST_PLAIN_MARKS = 2
 _ = r"\s{0,64}+"
 _WORD = r"[^\W\d][\w-]{0,128}+"
 _VALUE = r"""(?:"[^"<\n]{0,200}+"|'[^'<\n]{0,200}+'|[\w.-]{1,128}+)"""
+_LABEL = r"(?P<label>(?: ?[|\uff5c] ?|[\w:\u2581-]){1,64}+)"
+_ATTRIBUTE = rf"(?: (?P<key>[\w-]{{1,64}}+))?=(?P<value>{_VALUE})"
 _TAG = (
-    rf"(?:<<?|&lt;) ?(?P<closes>/ ?)?(?P<label>(?:\uff5c ?|[\w|:\u2581-]){{1,64}}+)"
-    rf"(?:=(?P<value>{_VALUE})| (?P<key>[\w-]{{1,64}}+)=(?P<value>{_VALUE})){{0,8}}+"
-    r"(?: ?/?(?:>>?|&gt;)|(?=\s?\{))"
+    r"(?:<<?|&lt;) ?(?P<closes>/ ?)?"
+    rf"(?:(?P<label>function|tool)[/: ](?P<value>{_WORD})|{_LABEL}(?:{_ATTRIBUTE}){{0,8}}+)"
+    r"(?: ?/?(?:>>?|&gt;|\])|(?=\s?\{|\())"
 )
 _BRACKETED = r"[\[\u00ab\u27e6](?P<closes>/)?(?P<label>[A-Za-z_]{4,32}+)[\]\u00bb\u27e7](?!\()"
 _FENCE = r"(?P<fence>```++|~~~++)(?P<label>[\w-]{0,16}+)|(?P<fence>`)(?=[{<])"
-_SIGN = r"""\*\*|>>>|>(?=\S|\n)|(?<=:)\d{1,6}|[^\w\s<>{"'`*|+\-\u2022\u201c]"""
+_SIGN = r"""\*\*|>>>|>(?=\S|\n)|(?<=:)\d{1,6}|[^\w\s<>{"'`,;!?*|+\-\u2022\u201c]"""
 _UNFINISHED = re.compile(r"(?:[\[\u00ab\u27e6]/?[A-Za-z_]{0,32}|&[^\n{]{0,64}|>>)\Z")
 _PIECE = regex.compile(rf"{_}(?P<piece>{_TAG}|{_BRACKETED}|{_FENCE}|(?P<word>{_WORD})|{_SIGN})")
 
@@ -44,10 +46,10 @@ _CALL_WORDS = {
     *("tools", "functions", "calls", "calling", "called", "invoke", "with", "to", "await"),
     *("json", "print", "defaultapi", "assistant", "commentary", "assistantcommentary"),
 }
-_OF_A_CALL = {"tool", "tools", "function", "functions", "call", "calls", "args"}
+_OF_A_CALL = {"tool", "tools", "function", "functions", "call", "calls", "args", "invoke"}
 # No ordinary text has these marks, except to talk about them.
 _ONLY_OF_A_CALL = re.compile(
-    r"(?:tool|function)s?[\W_]?(?:call|use|code|request)s?(?![a-z])|invoke\Z|mcp_tool|arg_key|DSML"
+    r"(?:tool|function)s?[\W_]?(?:call|use|code|request)s?(?![a-z])|mcp_tool|arg_key|DSML"
     r"|\|.*(?:tool(?!.(?:re|out))|action|python|channel)",
     re.IGNORECASE,
 )
@@ -78,6 +80,11 @@ class Tools:
 
     def knows(self, name: str) -> bool:
         return self.parameters(name) is not None
+
+    def has(self, name: str) -> bool:
+        """Spelt exactly so."""
+        function = self.by_name.get(name.lower())
+        return function is not None and function.name.endswith(name)
 
     def may_start(self, stump: str) -> bool:
         """Whether a word of a lead starts like this."""
@@ -128,7 +135,8 @@ class Lead:
                     return "known"
                 goes_on = self._take_mark(piece)
                 if goes_on and self._has_parameter(piece):
-                    return "element"
+                    self.end = piece.end()
+                    return "markup" if self.is_marked else "element"
             else:
                 goes_on = True
             if not goes_on:
@@ -151,15 +159,16 @@ class Lead:
         if is_stump and (self.is_sure or self.tools.may_start(word)):
             raise _TooSoon
         is_called = self.is_sure and self.text.startswith(("(", "{"), end)
-        if envelopes.plain(word) in _CALL_WORDS and (self.name or not self.tools.knows(word)):
-            return True
-        if not self.name and (is_called or self.tools.knows(word)):
+        # Without a mark, "Title" is a word and no tool's name.
+        is_name = self.tools.knows(word) if self.is_marked else self.tools.has(word)
+        is_call_word = envelopes.plain(word) in _CALL_WORDS
+        if not self.name and (is_name or (is_called and not is_call_word)):
             self.name = word
             return True
-        return False
+        return is_call_word
 
     def _take_mark(self, mark: regex.Match[str]) -> bool:
-        label, values = mark["label"] or "", mark.captures("value")
+        label, values = mark["label"] or "", _values(mark)
         if mark["closes"]:
             return self.end > self.start
         if _HTML.fullmatch(label) and not (mark["fence"] or self.is_sure):
@@ -167,30 +176,35 @@ class Lead:
         is_sure = bool(
             _ONLY_OF_A_CALL.search(label)
             or (label in ("function", "parameter") and values and not mark["key"])
+            or (label.endswith("invoke") and values)
         )
-        self._is_markup |= self.is_sure or (is_sure and self._stands_alone(mark))
+        self._is_markup |= self.is_sure
         self.is_sure |= is_sure
         self.is_marked |= is_sure or _speaks_of_calls(label)
         self.is_fenced |= bool(mark["fence"]) and not self.is_marked
         self.marks += 1
         if not self.name and self.is_marked:
-            names = (one.strip("\"'") for one in values)
-            self.name = next(filter(self.tools.knows, names), "")
+            self.name = next(filter(self.tools.knows, values), "")
         elif not self.name and mark["piece"][0] == "<" and self.tools.knows(label):
             self.name, self.is_element = label, self.marks == 1
+        self._is_markup |= is_sure and self._stands_alone(mark)
         return self.is_marked or self.marks <= _MOST_PLAIN_MARKS
 
     def _stands_alone(self, mark: regex.Match[str]) -> bool:
         """Whether a mark is used, and not the subject of a sentence."""
-        return bool(self.name) or (self.opens_line and not self._match(_PROSE, mark.end()))
+        return bool(self.name or self.opens_line) and not self._match(_PROSE, mark.end())
 
     def _has_parameter(self, tag: regex.Match[str]) -> bool:
-        """As in `<stock><sku>` and `<stock sku="A1">`. A tool without any has only its name."""
-        if not self.is_element or self.is_sure:
+        """As in `<stock><sku>` and `<stock sku="A1"/>`. A tool without any has only its name."""
+        if self.is_sure or not (self.is_element or (self.is_marked and self.name)):
             return False
         parameters = self.tools.parameters(self.name)
-        keys = tag.captures("key") if self.marks == 1 else [tag["label"]]
-        return not parameters or any(key in parameters for key in keys)
+        if not parameters:
+            return self.is_element
+        words = tag.captures("key") if tag["piece"].endswith("/>") else []
+        if self.marks > 1:
+            words += [tag["label"], *_values(tag)]
+        return any(word in parameters for word in words)
 
     def _starts_a_known_format(self, mark: regex.Match[str]) -> bool:
         if self.name or mark["closes"] or self.end == self.start:
@@ -213,8 +227,12 @@ class Lead:
         return found.end() == len(self.text) or bool(longer)
 
 
+def _values(tag: regex.Match[str]) -> list[str]:
+    return [one.strip("\"'") for one in tag.captures("value")]
+
+
 def _speaks_of_calls(label: str) -> bool:
-    return label.lower() in _OF_A_CALL or bool(_ONLY_OF_A_CALL.search(label))
+    return label.rpartition(":")[2].lower() in _OF_A_CALL or bool(_ONLY_OF_A_CALL.search(label))
 
 
 class _TooSoon(Exception):

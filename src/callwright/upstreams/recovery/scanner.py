@@ -16,7 +16,7 @@ from callwright.upstreams.recovery.tries import end_of_debris, read_try
 _CONTEXT = 24  # How far back the patterns below look.
 _START = re.compile(
     r"\n[ \t]{0,16}+(?P<line>\S)|(?:(?<=[.!])|(?<=[.!] ))\{"
-    r"|[<\[](?![\s\d<\[\]])|<(?= (?:[tf]|\Z))|\](?=<|\Z)|(?<!\w)f(?=un|u?\Z)"
+    r"|[<\[](?![\s\d<\[\]])|<(?= (?:[tf|]|\Z))|\](?=<|\Z)|(?<!\w)f(?=un|u?\Z)"
 )
 _END_OF_LINE = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
 _WHOLE_TAG = re.compile(r"[>\]]")

@@ -10,7 +10,7 @@ from callwright.upstreams.recovery.leads import HTML, Body, Lead
 
 _CLOSING_MARK = (
     rf"\]<\]minimax\[>\[|(?:<<?|&lt;)/(?!{HTML}>)[^<>\n]{{1,60}}?(?:>>?|&gt;)|<ctrl\d+>"
-    r"|<\w*[|\uff5c][^<>\n]{0,60}>(?:\w+<\|sep\|>)?|[\[\u00ab](?:/|END)\w{1,30}[\]\u00bb]"
+    r"|<\w*[|\uff5c][^<>\n]{0,60}>(?:\w+<\|sep\|>)?|[\[\u00ab](?:/|END)\w{1,30}[\]\u00bb>]"
 )
 # A result that the model goes on to write is made up, and so is all that it concludes from it.
 _MADE_UP = r"(?:<\|?(?:tool|function)_(?:response|result|output)s?\|?>|Observation:)(?s:.*)"
@@ -23,13 +23,13 @@ def read_try(lead: Lead, body: Body) -> Written:
     """Without calls, the stretch that was read is ordinary text."""
     text = lead.text
     if body == "element":
-        is_last = text.endswith((f"</{lead.name}>", "/>"))
+        is_last = text.endswith("/>" if lead.end == len(text) else f"</{lead.name}>")
         return _unreadable(lead) if is_last else Written([], "")
     if body == "known" and (head := heads(bare=False).at(text, lead.end)):
         calls, source, *_ = heads(bare=False).read(text, head)
         end = lead.end + len(source)
     elif body == "parentheses":
-        calls, end = bodies.python_calls(text, lead.end - len(lead.name), lead.name)
+        calls, end = _python_calls(lead)
     elif body == "object":
         calls, end = _objects(lead)
     else:
@@ -46,6 +46,16 @@ def read_try(lead: Lead, body: Body) -> Written:
 def end_of_debris(text: str, position: int) -> int:
     """Passes the closing marks that stand after a call."""
     return _past(_DEBRIS, text, position)
+
+
+def _python_calls(lead: Lead) -> bodies.Body:
+    """Without a mark, `list()` and a call beside one of `print` are ordinary code."""
+    calls, end = bodies.python_calls(lead.text, lead.end - len(lead.name), lead.name)
+    for call in () if lead.is_marked else calls:
+        parameters = lead.tools.parameters(call.name)
+        if parameters is None or (parameters and call.arguments == "{}" and call.name.isalpha()):
+            return [], end
+    return calls, end
 
 
 def _objects(lead: Lead) -> bodies.Body:
