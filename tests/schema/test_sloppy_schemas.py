@@ -33,6 +33,8 @@ SLIPS = [
     ({"type": "List[str]", "items": "string"}, ["a"], [["a"]]),
     ({"type": "any", "minLength": "2", "description": 5, "examples": "ab"}, "ab", "a"),
     ("boolean", True, 2),
+    (COUNT | {"enum": ["1", "2"]}, 1, 3),
+    (TEXT | {"enum": [1, 2]}, "1", "3"),
     ({"type": "string", "enum": ["a"], "nullable": True}, None, "b"),
     ({"allOf": [{"$ref": "#/properties/cents"}], "nullable": True}, None, "lots"),
     ({"type": "object", "properties": [], "required": None, "anyOf": []}, {}, 1),

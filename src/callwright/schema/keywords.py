@@ -80,6 +80,16 @@ def unquoted(value: Any) -> Any:
     return value
 
 
+def typed_choices(choices: list[Any], kind: Any) -> list[Any]:
+    """Gemini's schemas quote the numbers of an enum, and then no value would fit."""
+    quoted = [isinstance(one, str) for one in choices]
+    if kind in ("integer", "number", "boolean") and all(quoted):
+        return [unquoted(one) for one in choices]
+    if kind == "string" and not any(quoted):
+        return [str(one) if type(one) is int else one for one in choices]
+    return choices
+
+
 def _types(value: Any) -> str | list[str] | None:
     names = value if isinstance(value, list) else str(value).split("|")
     kinds = [_type(str(name).strip().lower()) for name in names]

@@ -110,6 +110,8 @@ class _Mender:
                 if keyword not in keywords.ANNOTATIONS:
                     self._lose((*at, keyword), str(fault))
         self._current = outer
+        if "enum" in node:
+            node["enum"] = keywords.typed_choices(node["enum"], node.get("type"))
         if any(written.get(one) and one not in node for one in ("properties", "patternProperties")):
             node.pop("additionalProperties", None)  # It would now hold for their keys too.
         if at and unquoted(written.get("nullable")) is True:
