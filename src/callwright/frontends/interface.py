@@ -9,12 +9,12 @@ from callwright.config.rights import Grant
 from callwright.errors import ApiError
 
 Handler = Callable[[web.Request, Grant], Awaitable[web.StreamResponse]]
-Endpoint = tuple[str, str, Handler]  # A method, a path below the base URL, and who serves it.
+Operation = tuple[str, str, Handler]  # A method, a path below the base URL, and who serves it.
 Admit = Callable[[web.Request], Awaitable[Grant]]  # Checks a request's credential anew.
 ErrorBody = Callable[[ApiError], object]
 
 
 class FrontEnd(NamedTuple):
-    endpoints: Sequence[Endpoint]
+    operations: Sequence[Operation]
     error_body: ErrorBody  # For every fault on its paths, a refused key included.
     drain: Callable[[], Awaitable[None]] | None = None  # Ends connections that outlast a request.

@@ -53,7 +53,7 @@ class Ledger(Protocol):
         """The response ends, and this call runs on."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Context:
     services: Services
     request: Request

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from callwright.auth.seal import Seal
 from callwright.config.rights import KEYLESS, Grant
-from callwright.errors import RateLimited
+from callwright.errors import InvalidRequest, RateLimited
 from callwright.loop import compaction
 from callwright.loop.context import Context
 from callwright.loop.respond import check, count_input_tokens, respond
@@ -83,6 +83,7 @@ class Runs:
         `unstored` has the items of responses that only the client's connection remembers.
         """
         services, tenant, request = self.services, grant.tenant, submission.request
+        _refuse_contradictions(request)
         grant.require_model(request.model)
         await self._count(submission, grant)
         declared = services.tool_cache.toolset(submission.tools)
@@ -159,19 +160,19 @@ class Runs:
             on_done=_ignore if is_over else transcript.add,
             seal_reasoning=partial(_sealed, seal),
         )
-        schema, progress = _text_schema(request), Progress(response)
+        progress = Progress(response)
         context = Context(
-            services,
-            request,
-            tenant,
-            seal,
-            route,
-            declared,
-            servers,
-            schema,
-            transcript,
-            writer,
-            progress,
+            services=services,
+            request=request,
+            tenant=tenant,
+            seal=seal,
+            route=route,
+            declared=declared,
+            servers=servers,
+            text_schema=_text_schema(request),
+            transcript=transcript,
+            writer=writer,
+            watcher=progress,
             has_key=grant is not KEYLESS,
             ledger=ledger,
         )
@@ -197,6 +198,15 @@ class Runs:
             items = await store.conversations.items(conversation_id, size)
             return Origin(None, conversation_id, size), items
         return Origin(), []
+
+
+def _refuse_contradictions(request: Request) -> None:
+    if request.conversation and request.previous_response_id:
+        message = "Give either 'conversation' or 'previous_response_id', not both."
+        raise InvalidRequest(message, param="conversation", code="mutually_exclusive_parameters")
+    if request.background and request.store is False:
+        message = "A background response is kept in the store, so it needs 'store': true."
+        raise InvalidRequest(message, param="store", code="unsupported_value")
 
 
 def _without_own(

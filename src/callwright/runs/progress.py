@@ -5,6 +5,7 @@ Two things cannot be taken back: that the model has begun to answer, and that a 
 
 from collections.abc import Awaitable, Callable
 
+from callwright.errors import ApiError, InvalidModelOutput
 from callwright.protocol.response import Response
 
 Listener = Callable[[], Awaitable[None]]
@@ -37,10 +38,14 @@ class Progress:
         """From then on the response exists, and is stored however it ends."""
         return self._has_begun or self._has_run_tools
 
-    @property
-    def may_be_refused(self) -> bool:
-        """Whether an HTTP error can still stand in for it. An SDK then sends the request again."""
-        return not (self._has_run_tools or (self.is_streamed and self._has_begun))
+    def is_refused_by(self, error: ApiError, *, in_saving: bool = False) -> bool:
+        """Whether a fault is an HTTP error, on which an SDK retries, or else a `failed` response.
+
+        A response that cannot be saved is worth less, so there only what a client has seen counts.
+        """
+        if in_saving:
+            return not (self._has_run_tools or (self.is_streamed and self._has_begun))
+        return not (self.is_under_way or isinstance(error, InvalidModelOutput))
 
     @property
     def joins_history(self) -> bool:

@@ -90,7 +90,8 @@ class Record:
         """Stores the progress of a background response."""
         count = len(self._response.output)
         has_grown = count > self._items_saved * _GROWTH_BETWEEN_SAVES
-        if has_grown or self._take_events():
+        self._collect_events()
+        if has_grown or self._unsaved:
             self._items_saved = count if has_grown else self._items_saved
             progress = [self._saving()] if has_grown else []
             await self._commit(self._store.leases.holding(self._response.id), progress)
@@ -130,18 +131,17 @@ class Record:
 
     async def _commit(self, lease: Statement, statements: list[Statement]) -> None:
         async with self._lock:
-            frames = self._take_events()[:]
+            self._collect_events()
+            frames = self._unsaved[:]
             appending = self._store.events.appending(self._response.id, self._frames_saved, frames)
             if await self._store.database.write_if(lease, *appending, *statements) is None:
                 raise lease_lost()
             del self._unsaved[: len(frames)]
             self._frames_saved += len(frames)
 
-    def _take_events(self) -> list[Frame]:
-        """Returns all that are not stored yet."""
+    def _collect_events(self) -> None:
         if self._encode:
             self._unsaved += self._encode(self._context.writer.take())
-        return self._unsaved
 
     def _saving(self) -> Statement:
         context = self._context

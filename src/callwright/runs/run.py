@@ -1,7 +1,7 @@
 """One response: run the loop, store the result, and only then say so.
 
-A fault before the model has begun is an error of the request. Later, it is a `failed` response
-that keeps the items so far.
+`Progress` says whether a fault is an error of the request, or a `failed` response that keeps the
+items so far.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from functools import partial
 from typing import TypeVar
 
 from callwright.config.rights import Grant
-from callwright.errors import ApiError, InvalidModelOutput
+from callwright.errors import ApiError
 from callwright.loop.context import Context
 from callwright.loop.services import Services
 from callwright.loop.transcript import dropped
@@ -121,7 +121,7 @@ class Run:
         except Exception as fault:
             error = as_api_error(fault)
             writer.conclude("failed", error=error)
-            if not (self.progress.is_under_way or isinstance(error, InvalidModelOutput)):
+            if self.progress.is_refused_by(error):
                 raise error from None
 
     async def _save(self) -> None:
@@ -134,7 +134,7 @@ class Run:
                 await self.record.save()
         except ApiError as error:
             self.context.writer.conclude("failed", error=error)
-            if self.progress.may_be_refused:
+            if self.progress.is_refused_by(error, in_saving=True):
                 raise
 
     async def _keep_programs(self) -> None:

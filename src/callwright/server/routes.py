@@ -46,7 +46,7 @@ def application(runs: Runs, access: Access) -> web.Application:
     app.on_shutdown.append(drain)
     guard = Guard(access, services.config.limits, services.observer)
     for front_end in front_ends:
-        for method, path, handler in front_end.endpoints:
+        for method, path, handler in front_end.operations:
             guarded = guard.around(handler, f"{method} {path}", front_end.error_body)
             for prefix in _PREFIXES:
                 app.router.add_route(method, prefix + path, guarded)

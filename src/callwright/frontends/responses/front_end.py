@@ -1,6 +1,6 @@
 """Which handler serves which path of the Responses API."""
 
-from callwright.frontends.interface import Admit, Endpoint, FrontEnd
+from callwright.frontends.interface import Admit, FrontEnd, Operation
 from callwright.frontends.replies import openai_error
 from callwright.frontends.responses.conversations import ConversationRoutes
 from callwright.frontends.responses.models import ModelRoutes
@@ -12,7 +12,7 @@ from callwright.runs.intake import Runs
 def responses_api(runs: Runs, admit: Admit) -> FrontEnd:
     responses, models = ResponseRoutes(runs), ModelRoutes(runs.services.router)
     conversations, sockets = ConversationRoutes(runs.services.store), Sockets(runs, admit)
-    endpoints: list[Endpoint] = [
+    operations: list[Operation] = [
         ("POST", "/responses", responses.create),
         ("GET", "/responses", sockets.serve),
         ("POST", "/responses/input_tokens", responses.input_tokens),
@@ -32,4 +32,4 @@ def responses_api(runs: Runs, admit: Admit) -> FrontEnd:
         ("GET", "/models", models.list),
         ("GET", "/models/{id:.+}", models.retrieve),
     ]
-    return FrontEnd(endpoints, openai_error, sockets.drain)
+    return FrontEnd(operations, openai_error, sockets.drain)

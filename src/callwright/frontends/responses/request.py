@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Raw, Struct
 
-from callwright.errors import InvalidRequest, unsupported
+from callwright.errors import unsupported
 from callwright.frontends.responses.inputs import decode_input
 from callwright.protocol.decoding import decode
 from callwright.protocol.request import Request
@@ -49,9 +49,3 @@ def _refuse_unsupported(body: _Body) -> None:
         raise unsupported("reasoning modes other than 'standard'", "reasoning.mode")
     if body.reasoning and body.reasoning.experimental:
         raise unsupported("persistent reasoning", "reasoning.experimental")
-    if body.conversation and body.previous_response_id:
-        message = "Give either 'conversation' or 'previous_response_id', not both."
-        raise InvalidRequest(message, param="conversation", code="mutually_exclusive_parameters")
-    if body.background and body.store is False:
-        message = "A background response is kept in the store, so it needs 'store': true."
-        raise InvalidRequest(message, param="store", code="unsupported_value")
