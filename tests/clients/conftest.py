@@ -8,9 +8,15 @@ from pathlib import Path
 import pytest
 from support.chunks import delta, whole_stream
 
-from callwright.testing import call, reasoning, scripted_server
+from callwright.testing import call, program, reasoning, scripted_server
 
 HERE = Path(__file__).parent
+PLAN = """
+    const skus = ["tea", "rice"];
+    const units = await Promise.all(skus.map((sku) => tools.stock({sku})));
+    const low = units.findIndex((left) => left < 10);
+    return await tools.order({sku: skus[low], units: 10 - units[low]});
+"""
 
 
 class Task:
@@ -28,6 +34,18 @@ class Task:
         self.model.replies([thought, call("order", sku="tea")], call("order", sku="tea", units="8"))
         # During the pause, the stream is kept alive in the middle of a message.
         self.model.replies(whole_stream(delta(content=answer[:5]), 0.2, delta(content=answer[5:])))
+
+    def script_programs(self):
+        """A program that fails before any call, and then one that does it all."""
+        self.model.replies(["Checking.", program("return nothing.here")], ["Again.", program(PLAN)])
+        self.model.replies(self.answer)
+
+    def check_programs(self, answer):
+        """The model's last turn saw its two programs, and none of their calls."""
+        assert (answer.endswith(self.answer), self.orders) == (True, [["tea", 8]])
+        _, before, last = (one.messages for one in self.model.requests)
+        assert last[:-2] == before
+        assert [one["content"] for one in last[-2:]] == ["Again.", "ordered 8"]
 
     def stock(self, sku: str) -> int:
         """Says how many units are left."""

@@ -8,9 +8,9 @@ from callwright.auth.seal import Seal
 from callwright.loop.services import Services
 from callwright.loop.transcript.pending import Transcript
 from callwright.mcp.servers import Server
+from callwright.protocol.ids import key_in
 from callwright.protocol.items import Item, ListedTool, McpCall
 from callwright.protocol.request import Request
-from callwright.protocol.response import Response, Usage
 from callwright.protocol.writer import EventWriter
 from callwright.schema.validate import Schema
 from callwright.telemetry.timeline import CallRecord, Timeline
@@ -43,7 +43,7 @@ class Ledger(Protocol):
     def secret(self) -> tuple[str, ...]:
         """What only the tries at this response know."""
 
-    async def plan(self, response: Response, usage: Usage, items: list[Item]) -> None:
+    async def plan(self, writer: EventWriter, items: list[Item]) -> None:
         """Commits the output so far, and the round that comes next."""
 
     async def settle(self) -> None:
@@ -85,9 +85,11 @@ class Context:
         return self._catalog
 
     def record(self, call: CallRecord, **content: object) -> None:
-        if call.program and not self.writer.response.store:  # Its id opens what is kept of it.
-            alias = f"program_{self.seal.sign('alias', call.program)[:24]}"
-            call.call_id, call.program = call.call_id.replace(call.program, alias), alias
+        secret = call.program or key_in(call.call_id)  # It opens what is kept of a program.
+        if secret and not self.writer.response.store:
+            mark = self.seal.sign("alias", secret)[:24]
+            call.program = call.program and f"program_{mark}"
+            call.call_id = call.call_id.replace(secret, call.program or f"_{mark}")
         self.timeline.calls.append(call)
         self.audit(call, **content)
 

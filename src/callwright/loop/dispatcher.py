@@ -14,6 +14,7 @@ from callwright.errors import InvalidRequest
 from callwright.loop import approvals, programs
 from callwright.loop.context import Context
 from callwright.loop.mcp_calls import RunningCall
+from callwright.loop.transcript.dropped import call_id_of
 from callwright.loop.transcript.functions import as_call
 from callwright.protocol.ids import TURN_GOES_ON, inner_call_id_in, program_id_in
 from callwright.protocol.items import (
@@ -48,7 +49,7 @@ class Dispatcher:
     def may_run(self, calls: Iterable[ValidCall]) -> bool:
         return self.may_host(sum(call.tool.is_hosted for call in calls))
 
-    async def dispatch(self, calls: dict[str, ValidCall], caller: ProgramCaller | None) -> None:
+    async def dispatch(self, calls: dict[str, ValidCall]) -> None:
         within = {call_id: call for call_id, call in calls.items() if self._count(call.tool)}
         planned: list[Item] = []
         for number, (call_id, call) in enumerate(within.items(), 1):
@@ -56,7 +57,7 @@ class Dispatcher:
             if call.tool.runner == "search":
                 planned += await self._search(call_id, call, len(planned), goes_on)
             else:
-                planned.append(self._item_for(call_id, call, caller, len(planned), goes_on))
+                planned.append(self._item_for(call_id, call, len(planned), goes_on))
         await self._carry_out(planned)
 
     async def follow_decisions(self) -> None:
@@ -64,12 +65,9 @@ class Dispatcher:
         context = self._context
         planned: list[Item] = []
         for approval in context.transcript.open_approvals.values():
-            request, program_id = approval.request, program_id_in(_call_id(approval.request))
-            caller = ProgramCaller(program_id) if program_id else None
-            fields = _mcp_fields(self._tool_of(request), request.arguments, caller)
-            item_id = context.writer.next_id(
-                McpCall, f"_{_call_id(request)}" if caller else "", len(planned)
-            )
+            request, call_id = approval.request, _call_id(approval.request)
+            fields = _mcp_fields(self._tool_of(request), request.arguments, self._caller(call_id))
+            item_id = context.writer.next_id(McpCall, _place(call_id), len(planned))
             planned.append(McpCall(**fields, approval_request_id=request.id, id=item_id))
         for request in context.transcript.new_denials:
             was_approved = await context.services.store.approvals.is_used(request.id or "")
@@ -80,7 +78,7 @@ class Dispatcher:
 
     async def take_over(self, planned: list[Item]) -> None:
         """Goes on after the output of an earlier try, with the round that it had planned."""
-        done = self._context.writer.response.output
+        done = self._context.writer.written
         hosted = [one for one in done + planned if isinstance(one, McpRequest | ToolSearchCall)]
         self._hosted_calls += sum(getattr(one, "execution", None) != "client" for one in hosted)
         await self._carry_out(planned, is_new=False)
@@ -94,7 +92,7 @@ class Dispatcher:
         written = 0
         try:
             if ledger:
-                await ledger.plan(context.writer.response, context.writer.usage, planned)
+                await ledger.plan(context.writer, planned)
             for call in running.values():
                 call.start(self._slots)
             for item in planned:
@@ -112,11 +110,9 @@ class Dispatcher:
         if ledger:
             await ledger.settle()
 
-    def _item_for(
-        self, call_id: str, call: ValidCall, caller: ProgramCaller | None, ahead: int, goes_on: str
-    ) -> Item:
+    def _item_for(self, call_id: str, call: ValidCall, ahead: int, goes_on: str) -> Item:
         context, (tool, payload) = self._context, call
-        next_id, place = context.writer.next_id, f"_{call_id}" if caller else ""
+        next_id, place, caller = context.writer.next_id, _place(call_id), self._caller(call_id)
         if tool.runner != "mcp":
             is_call = tool.runner == "client"
             item = (
@@ -130,6 +126,10 @@ class Dispatcher:
         request = McpApprovalRequest(**fields)
         request.id = approvals.signed(context, request, next_id(McpApprovalRequest, place, ahead))
         return request
+
+    def _caller(self, call_id: str) -> ProgramCaller | None:
+        program_id = None if self._context.writer.hides_programs else program_id_in(call_id)
+        return ProgramCaller(program_id) if program_id else None
 
     def _write(self, item: Item) -> None:
         context = self._context
@@ -193,8 +193,12 @@ class Dispatcher:
 
 def must_be_kept(item: Item) -> bool:
     """Of a round that is cut off: what may have run. A program needs the whole of its round."""
-    has_caller = isinstance(item, ToolCall | McpRequest) and item.caller is not None
-    return has_caller or isinstance(item, McpCall)
+    return isinstance(item, McpCall) or bool(program_id_in(call_id_of(item)))
+
+
+def _place(call_id: str) -> str:
+    """What an MCP item's id ends in, if a program made the call."""
+    return f"_{call_id}" if program_id_in(call_id) else ""
 
 
 def _is_for_client(item: Item) -> bool:

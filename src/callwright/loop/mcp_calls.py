@@ -13,7 +13,7 @@ from msgspec import Struct
 from callwright.errors import ApiError
 from callwright.loop.context import Context
 from callwright.mcp.results import McpFault, execution_error, output_from
-from callwright.protocol.items import McpCall, ProgramCaller
+from callwright.protocol.items import McpCall
 from callwright.store.leases import POLL_SECONDS
 from callwright.telemetry.timeline import CallOutcome, CallRecord
 
@@ -143,7 +143,7 @@ class RunningCall:
             if result.get("isError"):
                 item.error = execution_error(result)
             else:
-                for_program = isinstance(item.caller, ProgramCaller)
+                for_program = self._record.program is not None
                 item.output, item.error = output_from(result, for_program=for_program), None
             self._report("error" if item.error else "ok")
         item.status = "failed" if item.error else "completed"

@@ -91,7 +91,8 @@ async def advance(
                 job.refusals[call.ordinal] = str(fault)
         if len(calls) < len(halt.calls):
             continue  # A refusal throws at once, before any call of the round goes out.
-        if halt.has_unread_entries:
+        # A kept program's round may go out call by call.
+        if halt.has_unread_entries and not context.writer.hides_programs:
             return _diverged(program, start, f"its call number {min(calls)} is missing")
         await asyncio.sleep(halt.sleep_ms / 1000)
         return calls

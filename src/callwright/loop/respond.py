@@ -8,15 +8,15 @@ ends when the model has answered, or when only the client can go on.
 from collections.abc import Sequence
 
 from callwright.errors import InvalidModelOutput
-from callwright.loop import approvals, listings, programs
+from callwright.loop import approvals, kept, listings, programs
 from callwright.loop.context import Context
 from callwright.loop.dispatcher import Dispatcher
 from callwright.loop.resuming import rewrite
 from callwright.loop.transcript.pending import OpenProgram
 from callwright.loop.turn.building import history_of, requested_turn, tokens_left
 from callwright.loop.turn.fitting import Turns
-from callwright.protocol.ids import inner_call_id, new_call_id
-from callwright.protocol.items import Item, McpListTools, ProgramCaller, ProgramOutput
+from callwright.protocol.ids import inner_call_id
+from callwright.protocol.items import Item, McpListTools, ProgramOutput
 from callwright.protocol.response import IncompleteReason
 from callwright.sandbox.messages import Entry
 from callwright.tools.offer import make_offer, without_hosted_tools
@@ -42,7 +42,8 @@ async def respond(
     """
     transcript = context.transcript
     turns, dispatcher = Turns(context), Dispatcher(context)
-    binding = not (transcript.open_programs or transcript.open_approvals or planned)
+    is_resuming = transcript.open_programs and not context.writer.hides_programs
+    binding = not (is_resuming or transcript.open_approvals or planned)
     if context.servers:
         rewrite(context, done)
         await listings.list_tools(context)
@@ -65,7 +66,7 @@ async def respond(
         result = await turns.take(offer if dispatcher.may_host(1) else without_hosted_tools(offer))
         if not result.calls:
             return result.cut_off
-        await dispatcher.dispatch({new_call_id(): call for call in result.calls}, caller=None)
+        await dispatcher.dispatch(kept.with_ids(context, result.calls))
         binding = False
 
 
@@ -87,15 +88,19 @@ def _has_news(context: Context) -> bool:
 
 async def _advance(context: Context, program: OpenProgram, dispatcher: Dispatcher) -> None:
     """Runs a program until it ends, or waits for the client."""
-    program_id = program.item.call_id
+    program_id, is_kept = program.item.call_id, context.writer.hides_programs
+    advance = kept.advance if is_kept else programs.advance
+    one_by_one = is_kept and context.request.parallel_tool_calls is False
     journal: dict[int, Entry] = {}
     while not program.is_waiting:
         with context.timeline.program(program_id):
-            reached = await programs.advance(context, program, journal)
+            reached = await advance(context, program, journal)
         if not isinstance(reached, ProgramOutput) and not dispatcher.may_run(reached.values()):
             reached = programs.failed(program, "Error: the request's max_tool_calls is reached.")
         if isinstance(reached, ProgramOutput):
             context.writer.add(reached)
             return
-        calls = {inner_call_id(program_id, ordinal): call for ordinal, call in reached.items()}
-        await dispatcher.dispatch(calls, ProgramCaller(program_id))
+        calls = [(inner_call_id(program_id, ordinal), call) for ordinal, call in reached.items()]
+        for together in ([one] for one in calls) if one_by_one else [calls]:
+            if not program.is_waiting:
+                await dispatcher.dispatch(dict(together))

@@ -15,6 +15,7 @@ from callwright.config.settings import Config
 from callwright.mcp.addresses import AddressGuard
 from callwright.mcp.pool import McpPool
 from callwright.mcp.servers import Servers
+from callwright.protocol.items import Item
 from callwright.sandbox.pool import Sandbox
 from callwright.store.retention import delete_older_than
 from callwright.store.sealing_key import sealing_key
@@ -49,6 +50,9 @@ class Services:
         days = min(_LOCKER_DAYS, self.config.retention_days or _LOCKER_DAYS)
         seal = self.seal_for(tenant).under(purpose, *secret)
         return Locker(self.store.lockers, seal, kind, seconds=int(days * 86400))
+
+    def program_lockers(self, tenant: str) -> Callable[[str], Locker[list[Item]]]:
+        return partial(self.locker, tenant, list[Item], "program")
 
 
 @asynccontextmanager

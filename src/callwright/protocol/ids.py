@@ -1,5 +1,6 @@
 """Identifiers. An item's id holds its response's, so an item is found without an index."""
 
+import hashlib
 import re
 import secrets
 import time
@@ -9,6 +10,8 @@ import time
 TURN_GOES_ON = "_and"
 
 _OWNER = re.compile(r"[a-z]+_([0-9a-f]{36})[io]\d")
+_OUTPUT = re.compile(r"[a-z]+_([0-9a-f]{36})o(\d{1,9})")
+_KEY = re.compile(r"_k[0-9a-f]{20}")
 _INNER_CALL = re.compile(r"call_[0-9a-f]{24}_\d+")
 
 
@@ -31,8 +34,24 @@ def response_id_in(item_id: str) -> str | None:
     return f"resp_{found[1]}" if found else None
 
 
-def new_call_id() -> str:
-    return f"call_{secrets.token_hex(12)}"
+def output_place_in(item_id: str) -> tuple[str, int] | None:
+    """The response that wrote an item, and how many items it had written before."""
+    found = _OUTPUT.match(item_id)
+    return (f"resp_{found[1]}", int(found[2])) if found else None
+
+
+def new_call_id(*, with_key: bool = False) -> str:
+    return f"call{key_from(new_call_id())}" if with_key else f"call_{secrets.token_hex(12)}"
+
+
+def key_from(secret: str) -> str:
+    """A part of an id that finds the hidden programs before its item."""
+    return f"_k{hashlib.sha256(secret.encode()).hexdigest()[:20]}"
+
+
+def key_in(id: str) -> str | None:
+    found = _KEY.search(id)
+    return found[0] if found else None
 
 
 def inner_call_id(program_call_id: str, ordinal: int) -> str:

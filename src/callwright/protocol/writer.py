@@ -2,6 +2,8 @@
 
 It does no I/O. Its reader calls `take`; when nobody reads, no event is kept. At most one item is
 open at a time, and `conclude` closes it, so every item that begins also ends.
+
+For a client that knows nothing of programs, their items are written but never shown.
 """
 
 import time
@@ -23,11 +25,14 @@ from callwright.protocol.events import (
     TextAdded,
     TextPart,
 )
-from callwright.protocol.ids import item_id
+from callwright.protocol.ids import item_id, key_from
 from callwright.protocol.items import (
     Item,
+    McpApprovalRequest,
     Message,
     OutputText,
+    Program,
+    ProgramOutput,
     Reasoning,
     ReasoningText,
     Refusal,
@@ -55,6 +60,9 @@ class EventWriter:
     ) -> None:
         self.response = response
         self.usage = Usage()
+        self.written = response.output  # With the hidden items, if there are any.
+        self.hides_programs = False
+        self.hidden_program: str | None = None  # The id of the latest.
         self._streaming = streaming
         self._on_done = on_done
         self._seal_reasoning = seal_reasoning
@@ -72,6 +80,12 @@ class EventWriter:
     def event_count(self) -> int:
         return self._taken + len(self._events)
 
+    def hide_programs(self) -> None:
+        self.hides_programs, self.written = True, []
+
+    def shows(self, item: Item) -> bool:
+        return not (self.hides_programs and isinstance(item, Program | ProgramOutput))
+
     def take(self) -> list[Event]:
         """The events since the last call."""
         events, self._events = self._events, []
@@ -81,8 +95,10 @@ class EventWriter:
     def next_id(self, kind: type[Item], suffix: str = "", ahead: int = 0) -> str:
         """The id of the item that is added next, or after `ahead` others. It is the default."""
         self.close()
-        place = f"o{len(self.response.output) + ahead}{suffix}"
-        return item_id(kind.id_prefix, self.response.id, place)
+        place = f"o{len(self.written) + ahead}"
+        if self.hidden_program and kind in (Message, McpApprovalRequest) and not suffix:
+            place += key_from(self.hidden_program + place)  # A response may end with one of these.
+        return item_id(kind.id_prefix, self.response.id, place + suffix)
 
     def keep_alive(self) -> None:
         self._emit(StillWorking(self._snapshot()))
@@ -104,11 +120,17 @@ class EventWriter:
     def begin(self, item: Item) -> None:
         """Announces an item whose outcome is not known yet. Nothing else may come before `end`."""
         item.id = item.id or self.next_id(type(item))
-        self._emit(ItemBegan(len(self.response.output), replace(item)))
+        if self.shows(item):
+            self._emit(ItemBegan(len(self.response.output), replace(item)))
 
     def end(self, item: Item) -> None:
-        self._emit(ItemEnded(item))
-        self.response.output.append(item)
+        if self.shows(item):
+            self._emit(ItemEnded(item))
+            self.response.output.append(item)
+        elif isinstance(item, Program):
+            self.hidden_program = item.call_id
+        if self.hides_programs:
+            self.written.append(item)
         self._on_done(item)
 
     def close(self, status: Status = "completed") -> None:

@@ -18,7 +18,7 @@ from callwright.loop.transcript.history import seal_thought
 from callwright.loop.transcript.pending import Transcript
 from callwright.protocol.decoding import missing_parameter
 from callwright.protocol.ids import response_id_in
-from callwright.protocol.items import CompactionTrigger, Item, ItemReference
+from callwright.protocol.items import CompactionTrigger, Item, ItemReference, Program
 from callwright.protocol.listing import spell_out
 from callwright.protocol.model import Thought
 from callwright.protocol.request import JsonSchemaFormat, Request
@@ -30,7 +30,7 @@ from callwright.runs.keeper import LeaseKeeper
 from callwright.runs.ledger import Ledger
 from callwright.runs.progress import Progress
 from callwright.runs.record import Record, conversation_locked
-from callwright.runs.run import Run, Work, programs_of
+from callwright.runs.run import Run, Work
 from callwright.runs.tries import Sent, Tries
 from callwright.schema.validate import ANY_OBJECT, Schema, compile_schema
 from callwright.store.references import resolved
@@ -110,6 +110,8 @@ class Runs:
 
     async def compact(self, submission: Submission, grant: Grant) -> Response:
         """Returns a response whose output can stand in place of the whole history."""
+        items = [one for one in submission.items if not isinstance(one, CompactionTrigger)]
+        submission = submission._replace(items=[*items, CompactionTrigger()])
         run = await self.prepare(_without_effects(submission), grant)
         await run.perform(lambda: compaction.compact(run.context))
         kept = spell_out(compaction.items_to_keep(run.given), run.response.id)
@@ -144,10 +146,12 @@ class Runs:
                 work = ledger.resume
                 if origin.conversation_id and is_stored:
                     earlier, stale = _without_own(earlier, inputs, response.id)
-        given = earlier + inputs
-        if declared.has_programs:
-            given = await dropped.restored(given, programs_of(services, tenant))
-        transcript = Transcript(() if is_over else given)
+        history = given = earlier + inputs
+        offers_programs = route.programs != "asked"
+        if declared.has_programs or offers_programs:
+            lockers = services.program_lockers(tenant)
+            history = await dropped.restored(given, lockers, may_go_on=_lets_programs_go_on(asked))
+        transcript = Transcript(() if is_over else history)
         if not (transcript.visible or request.instructions or is_over or work is _nothing):
             raise missing_parameter("input")
         servers = {
@@ -176,6 +180,8 @@ class Runs:
             has_key=grant is not KEYLESS,
             ledger=ledger,
         )
+        if offers_programs and not _knows_programs(context, given):
+            writer.hide_programs()
         check(context)
         record = None
         if is_stored:
@@ -207,6 +213,17 @@ def _refuse_contradictions(request: Request) -> None:
     if request.background and request.store is False:
         message = "A background response is kept in the store, so it needs 'store': true."
         raise InvalidRequest(message, param="store", code="unsupported_value")
+
+
+def _lets_programs_go_on(asked: _Asked) -> bool:
+    """A client takes a kept program's calls for the model's, so its `tool_choice` binds them."""
+    allows_any_call = asked.request.tool_choice in (None, "auto", "required")
+    return asked.work is not compaction.compact and (asked.declared.has_programs or allows_any_call)
+
+
+def _knows_programs(context: Context, given: list[Item]) -> bool:
+    asks = context.catalog.inventory.asks_for_programs
+    return asks or any(isinstance(item, Program) for item in given)
 
 
 def _without_own(

@@ -21,6 +21,7 @@ from callwright.protocol.response import (
     ResponseStatus,
     Usage,
 )
+from callwright.protocol.writer import EventWriter
 from callwright.runs.record import Record, lease_lost
 from callwright.runs.tries import Tries, Try
 
@@ -93,8 +94,9 @@ class Ledger:
         rewrite(context, done)
         return last.cut_off.reason if last.cut_off else None
 
-    async def plan(self, response: Response, usage: Usage, items: list[Item]) -> None:
-        await self._add(Step(response.output[self._items :], items, response.model, usage))
+    async def plan(self, writer: EventWriter, items: list[Item]) -> None:
+        output = writer.written[self._items :]
+        await self._add(Step(output, items, writer.response.model, writer.usage))
         if self.record:
             await self.record.join(items)
 
@@ -105,9 +107,10 @@ class Ledger:
     def outlast(self, task: asyncio.Task[None], call: McpCall) -> None:
         self._late[task] = call
 
-    async def finish(self, response: Response) -> None:
+    async def finish(self, writer: EventWriter) -> None:
+        response = writer.response
         if response.usage and response.status != "failed" and not self.was_finished:
-            output, cut_off = response.output[self._items :], response.incomplete_details
+            output, cut_off = writer.written[self._items :], response.incomplete_details
             with suppress(ApiError):  # A retry then asks the model again, after the last round.
                 await self._add(Step(output, [], response.model, response.usage, cut_off))
 

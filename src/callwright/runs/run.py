@@ -8,13 +8,11 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
 from callwright.config.rights import Grant
 from callwright.errors import ApiError
 from callwright.loop.context import Context
-from callwright.loop.services import Services
 from callwright.loop.transcript import dropped
 from callwright.protocol.items import Item
 from callwright.protocol.response import IncompleteReason, ResponseStatus
@@ -45,7 +43,7 @@ class Run:
         self.progress = progress
         self.response = context.writer.response
         self.take_events = context.writer.take
-        self.given = given  # The whole history before the output.
+        self.given = given  # The whole history before the output, as the client has it.
         self.record = record
         self._ledger = ledger
         self._grant = grant
@@ -126,10 +124,10 @@ class Run:
 
     async def _save(self) -> None:
         try:
-            if self.context.declared.has_programs:
+            if self.context.declared.has_programs or self.context.writer.hides_programs:
                 await self._keep_programs()
             if self._ledger:
-                await self._ledger.finish(self.response)
+                await self._ledger.finish(self.context.writer)
             if self.record:
                 await self.record.save()
         except ApiError as error:
@@ -138,9 +136,10 @@ class Run:
                 raise
 
     async def _keep_programs(self) -> None:
-        """In case the client drops them. Without the store, they would count as cut short."""
-        services, tenant = self.context.services, self.context.tenant
-        if kept := dropped.keeping(self.given, self.response.output, programs_of(services, tenant)):
+        """For a client that will lack them. Without the store, they count as cut short."""
+        services, writer = self.context.services, self.context.writer
+        lockers = services.program_lockers(self.context.tenant)
+        if kept := dropped.keeping(self.given, writer, lockers):
             with suppress(ApiError):
                 await services.store.database.write(*kept)
 
@@ -157,10 +156,6 @@ class Run:
                 seen = writer.event_count
                 await self.progress.flush()
                 await asyncio.sleep(seconds)
-
-
-def programs_of(services: Services, tenant: str) -> dropped.LockerOf:
-    return partial(services.locker, tenant, dropped.Stretch, "program")
 
 
 def as_api_error(fault: Exception) -> ApiError:

@@ -50,7 +50,7 @@ def application(runs: Runs, access: Access) -> web.Application:
             guarded = guard.around(handler, f"{method} {path}", front_end.error_body)
             for prefix in _PREFIXES:
                 app.router.add_route(method, prefix + path, guarded)
-    for path, handler in inspector.data_routes(services.store):
+    for path, handler in inspector.data_routes(services):
         app.router.add_get(path, guard.around(handler, f"GET {path}"))
     for path in inspector.OPEN_PATHS:
         app.router.add_get(path, inspector.static_file)

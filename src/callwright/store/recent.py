@@ -20,10 +20,6 @@ class Envelope(Struct):
     incomplete_details: IncompleteDetails | None = None
 
 
-class _Written(Struct):
-    id: str
-
-
 class Timed(Struct):
     id: str
     status: str
@@ -32,12 +28,10 @@ class Timed(Struct):
 
 class Stored(Timed):
     envelope: Envelope
-    output_ids: list[str]
 
 
 _TIMELINE = msgspec.json.Decoder(Timeline)
 _ENVELOPE = msgspec.json.Decoder(Envelope)
-_OUTPUT = msgspec.json.Decoder(list[_Written])
 
 
 async def newest(database: Database, tenant: str, before: str | None, limit: int) -> list[Timed]:
@@ -55,20 +49,12 @@ async def newest(database: Database, tenant: str, before: str | None, limit: int
 async def among(database: Database, tenant: str, response_ids: Collection[str]) -> list[Stored]:
     """Those of these responses that exist."""
     query = f"""
-        SELECT id, status, timeline, envelope, output FROM responses
+        SELECT id, status, timeline, envelope FROM responses
         WHERE tenant = ? AND id IN ({placeholders(response_ids)})
     """
     found = [
-        Stored(
-            id,
-            status,
-            _TIMELINE.decode(timeline),
-            _ENVELOPE.decode(envelope),
-            [item.id for item in _OUTPUT.decode(output)],
-        )
-        for id, status, timeline, envelope, output in await database.read(
-            query, tenant, *response_ids
-        )
+        Stored(id, status, _TIMELINE.decode(timeline), _ENVELOPE.decode(envelope))
+        for id, status, timeline, envelope in await database.read(query, tenant, *response_ids)
     ]
     await _add_questions(database, tenant, found)
     return found

@@ -38,7 +38,7 @@ class CallRecord(Span):
 
 
 class TurnRecord(Span):
-    first_item: int  # The index in the output of what it wrote.
+    first_item: int  # How many items had been written before it.
     input_tokens: int = 0
     output_tokens: int = 0
     reasks: Sequence[str] = ()  # What was wrong with each rejected try.
@@ -82,7 +82,7 @@ class Timeline(Span):
     def turn(self, writer: EventWriter) -> Iterator[TurnRecord]:
         usage = writer.usage
         read, written = usage.input_tokens, usage.output_tokens
-        self.turns.append(record := TurnRecord(len(writer.response.output)))
+        self.turns.append(record := TurnRecord(len(writer.written)))
         try:
             yield record
         finally:

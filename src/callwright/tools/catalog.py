@@ -23,7 +23,7 @@ class Inventory:
         self.tools = {key: tool for one in toolsets for key, tool in one.tools.items()}
         self.eager = [tool for tool in self.tools.values() if not tool.is_deferred]
         self.deferred = [tool for tool in self.tools.values() if tool.is_deferred]
-        are_asked_for = any(one.has_programs for one in toolsets)
+        self.asks_for_programs = are_asked_for = any(one.has_programs for one in toolsets)
         self.keeps_programs = (
             offers_programs and not are_asked_for and _suit_programs(self.tools.values())
         )

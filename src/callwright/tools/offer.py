@@ -1,6 +1,6 @@
 """Applies `tool_choice` to the catalog: what the model may call in one turn, and what it must."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from callwright.errors import InvalidRequest, unsupported
@@ -42,11 +42,18 @@ def make_offer(catalog: Catalog, choice: ToolChoice | None, *, binding: bool) ->
         raise InvalidRequest(message, param="tool_choice")
     if not binding:
         offer.must_call, offer.forced_name = False, None
+    elif offer.must_call and catalog.inventory.keeps_programs:
+        # The client is owed a call, and a program might make none.
+        return _narrowed(offer, lambda tool: tool.runner != "sandbox")
     return offer
 
 
 def without_hosted_tools(offer: Offer) -> Offer:
-    kept = [one for one in offer.tools.values() if not one.is_hosted]
+    return _narrowed(offer, lambda tool: not tool.is_hosted)
+
+
+def _narrowed(offer: Offer, stays: Callable[[Tool], bool]) -> Offer:
+    kept = list(filter(stays, offer.tools.values()))
     if len(kept) == len(offer.tools):
         return offer
     is_met = offer.forced_name in (None, *(one.function.name for one in kept)) and bool(kept)
@@ -86,7 +93,8 @@ def _select(catalog: Catalog, selector: ToolSelector) -> list[Tool]:
     if exact and exact.type == kind:
         return [exact]
     known = dict.fromkeys([*catalog.by_alias.values(), *catalog.inventory.deferred])
-    found = [tool for tool in known if _fits(tool, selector)]
+    is_declared = kind != "programmatic_tool_calling" or catalog.inventory.asks_for_programs
+    found = [tool for tool in known if is_declared and _fits(tool, selector)]
     if not found and not (kind.startswith("web_search") and catalog.inventory.lacks_web_search):
         shown = name or selector.server_label or kind
         message = f"tool_choice names the {kind} tool '{shown}', which is not in 'tools'."

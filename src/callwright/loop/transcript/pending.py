@@ -23,6 +23,7 @@ from callwright.protocol.items import (
     CustomToolCallOutput,
     FunctionCall,
     FunctionCallOutput,
+    InputImage,
     Item,
     McpApprovalRequest,
     McpApprovalResponse,
@@ -35,12 +36,15 @@ from callwright.protocol.items import (
     Reasoning,
     ToolSearchCall,
     ToolSearchOutput,
+    images_of,
     parts_of,
 )
 
 Visible = Message | Reasoning | Compaction | FunctionCall | FunctionCallOutput
 _Said = Message | Reasoning
 ToolNews = McpListTools | ToolSearchOutput | AdditionalTools
+
+_IMAGES_SHOWN = 16  # Of those that one program's calls returned.
 
 
 @dataclass(slots=True)
@@ -55,6 +59,10 @@ class OpenProgram:
     @property
     def is_waiting(self) -> bool:
         return len(self.results) < len(self.calls)
+
+    @property
+    def images(self) -> list[InputImage]:
+        return [one for _, said in sorted(self.results.items()) for one in images_of(said.output)]
 
 
 @dataclass(slots=True)
@@ -158,8 +166,10 @@ class Transcript:
                 self.open_approvals[item.id] = Approval(item, call.call_id)
 
     def _close_program(self, output: FunctionCallOutput) -> None:
-        if not self.open_programs.pop(output.call_id, None):
+        if not (program := self.open_programs.pop(output.call_id, None)):
             raise _invalid(f"No program found for program output with call_id {output.call_id}.")
+        if images := program.images:  # Only the model can look at them.
+            output.output = [*parts_of(output.output), *images[-_IMAGES_SHOWN:]]
         self.visible.append(output)
 
     def _decide(self, decision: McpApprovalResponse) -> None:

@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 from callwright.config.rights import Grant
 from callwright.frontends.interface import Handler
 from callwright.frontends.replies import json_reply
+from callwright.loop.services import Services
+from callwright.loop.transcript import dropped
 from callwright.protocol.decoding import decode_query
 from callwright.protocol.ids import response_id_in
 from callwright.server.inspector.trace import summary_of, trace_of
@@ -24,12 +26,10 @@ class _ListQuery(Struct):
     limit: Annotated[int, Meta(ge=1, le=200)] = 50
 
 
-def data_routes(
-    store: Store,
-) -> list[tuple[str, Handler]]:
+def data_routes(services: Services) -> list[tuple[str, Handler]]:
     return [
-        ("/inspector/responses", partial(_list, store)),
-        ("/inspector/responses/{id}", partial(_trace, store)),
+        ("/inspector/responses", partial(_list, services.store)),
+        ("/inspector/responses/{id}", partial(_trace, services)),
     ]
 
 
@@ -41,10 +41,11 @@ async def _list(store: Store, request: web.Request, grant: Grant) -> web.StreamR
     return _private({"tenant": grant.tenant, "responses": summaries, "has_more": has_more})
 
 
-async def _trace(store: Store, request: web.Request, grant: Grant) -> web.StreamResponse:
-    tenant, response_id = grant.tenant, request.match_info["id"]
+async def _trace(services: Services, request: web.Request, grant: Grant) -> web.StreamResponse:
+    store, tenant, response_id = services.store, grant.tenant, request.match_info["id"]
     items = await store.responses.input_items(tenant, response_id)
     items += await store.responses.items_of(tenant, [response_id], "output")
+    items = await dropped.restored(items, services.program_lockers(tenant))
     # An item's id names the response that wrote it, even when the client has kept the history.
     writers = dict.fromkeys(filter(None, (response_id_in(item.id or "") for item in items)))
     wanted = {*list(writers)[-_RESPONSES_IN_A_TRACE:], response_id}

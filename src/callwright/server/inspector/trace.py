@@ -5,10 +5,11 @@ The steps tell it as one story, with each result beside its call.
 """
 
 from collections import defaultdict, deque
+from math import inf
 
 from callwright.loop.transcript.functions import as_call, as_output, denial, mcp_output
 from callwright.protocol import items
-from callwright.protocol.ids import split_inner_call_id
+from callwright.protocol.ids import output_place_in, split_inner_call_id
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, Item
 from callwright.server.inspector import steps
 from callwright.server.inspector.steps import Step, shown
@@ -38,16 +39,17 @@ def summary_of(response: Timed) -> steps.Summary:
 
 def trace_of(response_id: str, history: list[Item], stored: list[Stored]) -> list[Step]:
     """`history` ends with the response's output. `stored` has the responses that wrote it."""
-    places = {id: (one, index) for one in stored for index, id in enumerate(one.output_ids)}
+    responses = {one.id: one for one in stored}
     story = _Story(stored)
     for item in history:
-        if item.id in places:
-            story.reach(*places[item.id])
+        place = output_place_in(item.id or "")
+        if place and place[0] in responses:
+            story.reach(responses[place[0]], place[1])
         else:
             story.end_response()
         story.add(item)
     for last in (one for one in stored if one.id == response_id):
-        story.reach(last, len(last.output_ids))
+        story.reach(last, inf)
     story.end_response()
     return story.steps
 
@@ -67,7 +69,7 @@ class _Story:
             for program_id, seconds in timeline.program_seconds.items():
                 self._seconds[program_id] += seconds
 
-    def reach(self, response: Stored, index: int) -> None:
+    def reach(self, response: Stored, index: float) -> None:
         """Catches up with the item at this index of a response's output."""
         if response.id not in self._begun:
             self.end_response()
@@ -87,7 +89,7 @@ class _Story:
         response, self._response = self._response, None
         if response is None:
             return
-        self.reach(response, len(response.output_ids))
+        self.reach(response, inf)
         error, cut = response.envelope.error, response.envelope.incomplete_details
         if error or cut:
             cause = (error or {}).get("message") or (cut.reason if cut else "")
