@@ -14,6 +14,7 @@ from callwright.loop.services import Services
 from callwright.loop.transcript import dropped
 from callwright.protocol.decoding import decode_query
 from callwright.protocol.ids import response_id_in
+from callwright.protocol.items import Program, ProgramOutput
 from callwright.server.inspector.trace import summary_of, trace_of
 from callwright.store import recent
 from callwright.store.store import Store
@@ -45,11 +46,15 @@ async def _trace(services: Services, request: web.Request, grant: Grant) -> web.
     store, tenant, response_id = services.store, grant.tenant, request.match_info["id"]
     items = await store.responses.input_items(tenant, response_id)
     items += await store.responses.items_of(tenant, [response_id], "output")
-    items = await dropped.restored(items, services.program_lockers(tenant))
+    given = {item.id for item in items}
+    if not any(isinstance(item, Program | ProgramOutput) for item in items):
+        items = await dropped.restored(items, services.program_lockers(tenant))
     # An item's id names the response that wrote it, even when the client has kept the history.
     writers = dict.fromkeys(filter(None, (response_id_in(item.id or "") for item in items)))
     wanted = {*list(writers)[-_RESPONSES_IN_A_TRACE:], response_id}
     stored = await recent.among(store.database, tenant, wanted)
+    existing = {one.id for one in stored}  # What a deleted or unstored response wrote stays unseen.
+    items = [one for one in items if one.id in given or response_id_in(one.id or "") in existing]
     return _private(await asyncio.to_thread(trace_of, response_id, items, stored))
 
 
