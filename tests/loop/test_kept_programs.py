@@ -7,6 +7,7 @@ from support.client import Client, answer_from
 from support.http import request
 from support.shop import PIXEL, decision, mcp, trusted
 from support.tools import LAMP, PROGRAMS, SAVE_NOTE, SET_LAMP, TOOLS, for_programs, output, user
+from support.wire import events_in
 
 from callwright.testing import call, program, reasoning, scripted_server
 
@@ -343,6 +344,30 @@ def test_otherwise_the_calls_are_ordinary_ones_with_a_note(model, plain, start, 
     assert "cut short" in str(model.requests[-1].messages)
 
 
+def test_a_program_stays_stopped_once_the_user_has_spoken(model, plain, shop):
+    code = "await tools.mcp__shop__ship({order: 7}); await tools.save_note({text: 'old'})"
+    model.replies(program(code), NOTE, "Done.")
+    agent = Agent(plain, tools=[*TOOLS, mcp(shop.url)])
+    agent.step(user("Ship."))
+
+    assert agent.say("But note something else.") == "Done."
+    assert [made for one in agent.answers for made in one.calls] == [("save_note", {"text": "c"})]
+
+
+def test_in_the_background(server, model):
+    model.replies(BROKEN, NOTES, "Saved.")
+
+    class Background:
+        def ask(self, input, **fields):
+            with server.client.responses.with_streaming_response.create(
+                model="scripted", input=input, background=True, stream=True, **fields
+            ) as reply:
+                return answer_from(events_in(reply.read()))
+
+    assert Agent(Background(), "chain").say("Save.") == "Saved."
+    assert_prefix_is_stable(model)
+
+
 def test_a_client_that_asks_for_programs_sees_them(model, plain):
     model.replies(NOTE)
 
@@ -352,14 +377,15 @@ def test_a_client_that_asks_for_programs_sees_them(model, plain):
 
 
 @pytest.mark.parametrize("last", [DIM, NOTE, "Done.", call("mcp__shop__ship", order=7)])
-def test_no_file_has_a_program_or_the_id_that_opens_it(start, store, shop, tmp_path, last):
+@pytest.mark.parametrize("stored", [True, False])
+def test_no_file_has_a_program_or_the_id_that_opens_it(start, store, shop, tmp_path, last, stored):
     model, client = start(store=store, audit={"file": str(tmp_path / "audit.jsonl")}, **OFFERED)
     model.replies(BROKEN, last)
 
-    item = Agent(client, tools=[*TOOLS, mcp(shop.url)]).step(user("Go.")).items[-1]
+    item = Agent(client, tools=[*TOOLS, mcp(shop.url)]).step(user("Go."), store=stored).items[-1]
 
     secret = max(item.get("call_id", item["id"][40:]).partition("-")[0].split("_"), key=len)
-    files = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    files = b"".join(path.read_bytes() for path in tmp_path.glob("audit*" if stored else "*"))
     assert len(secret) > 20
     assert not any(text.encode() in files for text in (secret, "nothing.here"))
 

@@ -86,7 +86,7 @@ class Context:
 
     def record(self, call: CallRecord, **content: object) -> None:
         secret = call.program or key_in(call.call_id)  # It opens what is kept of a program.
-        if secret and not self.writer.response.store:
+        if secret and (self.writer.hides_programs or not self.writer.response.store):
             mark = self.seal.sign("alias", secret)[:24]
             call.program = call.program and f"program_{mark}"
             call.call_id = call.call_id.replace(secret, call.program or f"_{mark}")

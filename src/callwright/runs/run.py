@@ -113,6 +113,7 @@ class Run:
         except (asyncio.CancelledError, ConnectionResetError):
             writer.conclude("cancelled")
             if self.record and self.progress.is_under_way:
+                await self._keep_programs()
                 with suppress(ApiError):
                     await self.record.save()
             raise
@@ -124,8 +125,7 @@ class Run:
 
     async def _save(self) -> None:
         try:
-            if self.context.declared.has_programs or self.context.writer.hides_programs:
-                await self._keep_programs()
+            await self._keep_programs()
             if self._ledger:
                 await self._ledger.finish(self.context.writer)
             if self.record:
@@ -138,6 +138,8 @@ class Run:
     async def _keep_programs(self) -> None:
         """For a client that will lack them. Without the store, they count as cut short."""
         services, writer = self.context.services, self.context.writer
+        if not (self.context.declared.has_programs or writer.hides_programs):
+            return
         lockers = services.program_lockers(self.context.tenant)
         if kept := dropped.keeping(self.given, writer, lockers):
             with suppress(ApiError):

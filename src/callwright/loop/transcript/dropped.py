@@ -104,7 +104,7 @@ class _Remains:
     items: dict[int, Item] = field(default_factory=dict)  # By their places in the history.
     end: int = 0  # The last place of the round that has its last item.
     is_followed: bool = False  # By anything but results.
-    user_went_on: bool = False
+    user_went_on: bool = False  # At any time since it began.
     model_went_on: bool = False
 
 
@@ -179,7 +179,7 @@ def _remains_in(history: list[Item]) -> dict[str, _Remains]:
                 continue
             remains = dropped.setdefault(program_id, _Remains())
             remains.items[at], remains.end = item, len(history) - 1
-            remains.is_followed = remains.user_went_on = remains.model_went_on = False
+            remains.is_followed = remains.model_went_on = False
             latest[program_id] = unspoken[program_id] = remains
         elif isinstance(item, Program) or not program_id:
             role = item.role if isinstance(item, Message) else None
@@ -187,7 +187,8 @@ def _remains_in(history: list[Item]) -> dict[str, _Remains]:
             is_call = as_call(item) and not (isinstance(item, McpCall) and item.approval_request_id)
             if role in ("user", "assistant") or is_call or isinstance(item, Compaction):
                 for remains in unspoken.values():
-                    remains.user_went_on, remains.model_went_on = role == "user", role != "user"
+                    remains.user_went_on |= role == "user"
+                    remains.model_went_on = role != "user"
                 unspoken.clear()
     # One that comes after its calls is out of order, which is for the transcript to say.
     return {key: remains for key, remains in dropped.items() if key not in present}
