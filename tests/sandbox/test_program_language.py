@@ -61,18 +61,16 @@ def test_a_program_does_what_node_does(sandbox, in_node, name):
         ("require('fs')", "no modules"),
         ("await fetch('x')", "no modules, files or network"),
         ("process.env", "no modules"),
-        ("echo({n: 1})", "tools.NAME"),
+        ("echo(1, 2)", "tools.NAME"),
         ("enum Kind { A }", "plain object"),
         ("class A { constructor(private n: number) {} }", "constructor's body"),
         ("for n in range(3):\n  print(n)", "only JavaScript"),
         ("Here it is:\n```js\nreturn 1\n```", "no prose"),
-        ("async function main() { return tools.echo({}) }", "Call the function"),
-        ("async () => 1", "Call it"),
+        ("async function main(id) { return tools.echo({id}) }", "Call the function"),
+        ("async (n) => n", "Call it"),
         ("await new Promise(() => {})", "nothing will ever settle"),
         ("(async () => { await new Promise(() => {}) })(); let n", "nothing will ever settle"),
         ("await setTimeout(100)", "new Promise"),
-        ("let sum = 0; [1].forEach(async (n) => { sum += await tools.echo(n) })", "Promise.all"),
-        ("const all = []; [1].forEach(async (n) => all.push(await tools.echo(n)))", "Promise.all"),
         ("(1.5).toLocaleString('de-DE')", "toFixed"),
         ("(1500).toLocaleString('en', {notation: 'compact'})", "toFixed"),
         ("new Date().toLocaleString('en-US', {timeZone: 'Asia/Tokyo'})", "toISOString"),
@@ -100,13 +98,13 @@ def test_a_refusal_says_what_to_write(sandbox, code, advice):
     [
         *("r.total", "r + 1", "`${r}`", "[...r]", "({...r})", "({r})", "JSON.parse(r)"),
         *("console.log(r)", "text([r])", "r ? 1 : 2", "!r", "r === 'ok'", "Array.isArray(r)"),
-        *("tools.echo({r})", "[1].filter(async () => false)", "[1].map(async () => 1)"),
+        *("tools.echo({r})", "[1].filter(() => r)", "[1].map(() => r)"),
         "(() => { switch (r) { default: return 1 } })()",
         "(() => { try { return r.total } catch { return 0 } })()",
     ],
 )
 def test_a_missing_await_is_never_silent(sandbox, use):
-    run = sandbox.run(f"const r = tools.echo({{total: 1}});\nreturn {use}")
+    run = sandbox.run(f"const [r] = [tools.echo({{total: 1}})];\nreturn {use}")
 
     assert not run.ok
     assert "Put `await` before" in run.text

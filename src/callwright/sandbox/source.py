@@ -1,15 +1,18 @@
 """Turns what a model wrote into the JavaScript that runs, keeping every line where it was.
 
-The fence and TypeScript's types go. Async functions and conditions are made to report to the
-runtime, because QuickJS tells its host nothing of a promise that was rejected or never awaited.
+The fence and TypeScript's types go, and slips are mended. Async functions and conditions are made
+to report to the runtime, since QuickJS says nothing of a promise that was rejected or not awaited.
 """
 
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser
+
+from callwright.sandbox.slips import mended
+from callwright.sandbox.syntax import CONDITIONS, EQUALITIES, FUNCTIONS, LITERALS, descendants
 
 _PARSER = Parser(Language(tree_sitter_typescript.language_typescript()))
 _FENCE = re.compile(r"\A(\s*)(`{3,}|~{3,})(?:[\w+-]*[ \t\r]*(?=\n))?(.*?)(?:\2\s*)?\Z", re.DOTALL)
@@ -36,19 +39,13 @@ _MARKED_OPTIONAL = {
     *("optional_parameter", "public_field_definition", "method_definition"),
     *("non_null_expression", "variable_declarator"),
 }
-_TESTS = {"if_statement", "while_statement", "do_statement", "ternary_expression"}
-_EQUALITIES = {"===", "!==", "==", "!="}
-_OPERATORS_OF_TESTS = {"!", "&&", "||", *_EQUALITIES}
+_OPERATORS_OF_TESTS = {"!", "&&", "||", *EQUALITIES}
 _MAY_SHRINK = {"-", "%", "/", "/="}
-_LITERALS = {"string", "number", "true", "false"}
 _MAY_BE_A_PROMISE = {"identifier", "call_expression", "member_expression", "subscript_expression"}
 _WITHOUT_A_LINE = {
     *("lexical_declaration", "variable_declaration", "return_statement", "throw_statement"),
-    *("for_statement", "for_in_statement", "switch_statement", *_TESTS),
+    *("for_statement", "for_in_statement", "switch_statement", *CONDITIONS),
 }
-_FUNCTIONS = {"function_declaration", "function_expression", "method_definition"}
-_ASSIGNMENTS = {"assignment_expression", "augmented_assignment_expression", "update_expression"}
-_COLLECTING_METHODS = {b"push", b"unshift", b"set", b"add"}
 
 
 class Unsupported(Exception):
@@ -64,6 +61,8 @@ def candidates(code: str) -> list[str]:
     root, nodes = _parse(data)
     own = f"${zlib.crc32(data):x}"  # Starts each name that is added, so that none is the program's.
     try:
+        if (meant := mended(data, root)) != data:
+            data, (root, nodes) = meant, _parse(meant)
         rewritten = _Rewriter(data, own, any(map(_is_big_int, nodes))).program(root)
     except RecursionError:
         raise Unsupported("The program is nested too deeply.", root) from None
@@ -75,12 +74,12 @@ def _parse(data: bytes) -> tuple[Node, list[Node]]:
     """The tree and its nodes. A `<` that compares is hidden, or it would open type arguments."""
     disguised = bytearray(_LESS_THAN.sub(b">", data))
     root = _PARSER.parse(bytes(disguised)).root_node
-    nodes = list(_descendants(root))
+    nodes = list(descendants(root))
     if comparisons := _mistaken_for_types(nodes):
         for node in comparisons:
             disguised[node.start_byte] = ord(">")
         root = _PARSER.parse(bytes(disguised)).root_node
-        nodes = list(_descendants(root))
+        nodes = list(descendants(root))
     return root, nodes
 
 
@@ -153,12 +152,12 @@ class _Rewriter:
             return self._without(node, ("export", "default", "export_clause", "type"))
         if _is_test(node):
             return self._test(node)
-        if kind in _TESTS or kind == "switch_statement":
-            test = node.child_by_field_name("condition" if kind in _TESTS else "value")
+        if kind in CONDITIONS or kind == "switch_statement":
+            test = node.child_by_field_name("condition" if kind in CONDITIONS else "value")
             return self._joined(
                 node, lambda one: self._test(one) if one == test else self._any(one)
             )
-        if kind == "arrow_function" or kind in _FUNCTIONS:
+        if kind in FUNCTIONS:
             return self._function(node)
         if (
             not self._knows_big_ints
@@ -255,35 +254,9 @@ def _operator(node: Node) -> str | None:
 def _is_test(node: Node) -> bool:
     """Whether this asks a question of a value, even outside a condition."""
     operator = _operator(node)
-    if operator in _EQUALITIES:
-        return any(child.type in _LITERALS for child in node.children)
+    if operator in EQUALITIES:
+        return any(child.type in LITERALS for child in node.children)
     return operator == "!"
-
-
-def _method_called(node: Node) -> bytes | None:
-    callee = node.child_by_field_name("function")
-    method = callee and callee.child_by_field_name("property")
-    return method and method.text
-
-
-def _descendants(node: Node) -> Iterator[Node]:
-    unvisited = list(node.named_children)
-    while unvisited:
-        yield (child := unvisited.pop())
-        unvisited += child.named_children
-
-
-def _collects_too_late(call: Node) -> bool:
-    """`forEach(async …)` that gathers results: the code after it would see none of them."""
-    if _method_called(call) != b"forEach":
-        return False
-    arguments = call.children[-1].named_children
-    if not arguments or not any(child.type == "async" for child in arguments[0].children):
-        return False
-    inside = list(_descendants(arguments[0]))
-    return any(node.type == "await_expression" for node in inside) and any(
-        node.type in _ASSIGNMENTS or _method_called(node) in _COLLECTING_METHODS for node in inside
-    )
 
 
 def _refuse_unsupported(node: Node) -> None:
@@ -294,6 +267,3 @@ def _refuse_unsupported(node: Node) -> None:
     is_parameter = node.type in ("required_parameter", "optional_parameter")
     if is_parameter and node.children[0].type in ("accessibility_modifier", "readonly"):
         raise Unsupported("Assign the field in the constructor's body instead.", node)
-    if _collects_too_late(node):
-        advice = "forEach does not wait. Use `for (… of …)` or `await Promise.all(list.map(…))`."
-        raise Unsupported(advice, node)

@@ -110,9 +110,6 @@ try { throw new NotFound(4); } catch (e) { return [e instanceof NotFound, e inst
 console.log("before");
 const user = null;
 console.log(user.name);
-//# assigning to a constant
-const n = 1;
-n = 2;
 //# a class's and a function's own facts
 async function load(a, b) {}
 const save = async (a) => {};
