@@ -39,8 +39,9 @@ _PLAIN_NAME = re.compile(
 _LOOKUP_KEY = re.compile(
     r"\b(cache|idempotency|issue|partition|project|region|routing|sort|space|team|tenant) key$"
 )
+_SWITCH = re.compile(r"false|enabled|disabled|required|optional|--[a-z-]+", re.IGNORECASE)
 _SCHEME = re.compile(r"(?:bearer|basic|token|api-?key) +(\S+)", re.IGNORECASE)
-_COOKIE = re.compile(r'(?<![\w.-])([\w.-]+)="?([^\s;,"]+)')
+_PAIR = re.compile(r'(?<![\w.-])([\w.-]+)="?([^\s;,"]+)')
 _TOKEN = re.compile(r"\w[\w+/=.~:-]*", re.ASCII)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _RUN = re.compile(r"[a-z0-9]{6,}", re.IGNORECASE)
@@ -70,7 +71,7 @@ def _in_settings(target: McpServerConfig) -> Iterator[str]:
         yield from _in_setting(name, str(value))
     for before, argument in pairwise(["", *target.args]):
         yield from _in_url(argument)
-        flag = before if before.startswith("-") else ""
+        flag = before if re.match(r"--?(?!-|no-|disable-|skip-)", before) else ""
         named = re.fullmatch(r"([\w-]+)[=:] *(.*)", argument)
         for name, value in [(flag, argument), *([named.groups()] if named else [])]:
             if _SECRET_NAME.search(_words(name)):
@@ -82,22 +83,27 @@ def _in_url(text: str) -> Iterator[str]:
         url = URL(text if "://" in text else "")
         if url.password:
             yield from (url.password, b64encode(f"{url.user}:{url.password}".encode()).decode())
+        elif url.user and _is_random(url.user):
+            yield url.user
         for name, value in url.query.items():
             if "://" not in value:
                 yield from _in_setting(name, value)
 
 
 def _in_setting(name: str, value: str) -> Iterator[str]:
+    if _SWITCH.fullmatch(value):
+        return
     words = _words(name)
+    # As in a cookie or a connection string.
+    pairs = [(_words(key), part) for key, part in _PAIR.findall(value)]
+    yield from (part for key, part in pairs if _SECRET_NAME.search(key))
     if schemed := _SCHEME.fullmatch(value):
         yield schemed[1]
         with suppress(ValueError):
             yield b64decode(schemed[1], validate=True).decode().partition(":")[2]
     elif _SECRET_NAME.search(words):
         yield value
-        for key, part in _COOKIE.findall(value):
-            if _SECRET_NAME.search(_words(key)) or _looks_secret(_words(key), part):
-                yield part
+        yield from (part for key, part in pairs if _looks_secret(key, part))
         yield from filter(_is_random, value.split())
     elif "://" in value:
         yield from _in_url(value)
