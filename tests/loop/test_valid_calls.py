@@ -56,7 +56,7 @@ def test_a_missing_argument_is_asked_for_again(client, model):
         (call("set_lamp", "[1]"), "object"),
         (call("set_lamp", '{"room":"den","level":1,"level":4,}'), "not valid JSON"),
         (call("set_lamp", "{'room': 'den' 'attic', 'level': 4}"), "not valid JSON"),
-        (call("set_lamp", r'{"room":"C:\den","level":4}'), "not valid JSON"),
+        (call("set_lamp", r'{"room":"C:\den\new","level":4}'), "not valid JSON"),
         (call("dim_lights"), "set_lamp, save_note"),
         (call("", "{}"), "set_lamp, save_note"),
     ],

@@ -102,3 +102,22 @@ def test_a_large_result_is_shown_briefly_and_all_its_rows_count(run):
 
     assert run("return r.rows.filter((row) => row.late).length", result).text == "1"
     assert len(run("r.total", result).text) < 500
+
+
+@pytest.mark.parametrize(
+    ("use", "result"),
+    [
+        ("return r.filter((n) => n > 1)", "[2]"),
+        ("let sum = 0; for (const n of r) sum += n; return sum", "3"),
+        ("return [r.length, r[0], r.rows[1]]", "[2,1,2]"),
+        ("const {rows, n} = await Promise.all([r, {n: 5}]); return rows[0] + n", "6"),
+    ],
+)
+def test_a_misreading_with_one_meaning_runs_as_meant(run, use, result):
+    assert run(use, {"rows": [1, 2]}).text == result
+
+
+def test_a_field_that_several_results_have_is_no_such_misreading(run):
+    ended = run("const {n} = await Promise.all([r, r]); return n", {"n": 1})
+
+    assert "the list from Promise.all has no field 'n'" in ended.text

@@ -1,7 +1,7 @@
 """What servers' parsers make of a call when they slip."""
 
 import pytest
-from support.chunks import delta, fragment, in_pieces, whole_stream
+from support.chunks import delta, in_pieces, whole_stream
 from support.tools import LAMP, LAMP_JSON, TOOLS, tool
 
 from callwright.testing import Chunks, HttpError, call, reasoning
@@ -10,20 +10,6 @@ pytestmark = pytest.mark.own_model
 
 AGAIN = call("save_note", text="again")
 ASKED_AGAIN = [("save_note", {"text": "again"})]
-
-
-@pytest.mark.parametrize("seam", ["", "\n"])
-def test_calls_that_were_run_together_are_parted(client, model, seam):
-    model.replies(call("save_note", seam.join(['{"text":"a"}', '{"text":"b"}', '{"text":"c"}'])))
-
-    assert client.ask(tools=TOOLS).calls == [("save_note", {"text": one}) for one in "abc"]
-
-
-def test_so_are_their_fragments(streaming, model):
-    first, second = fragment("save_note", '{"text":"a"}', id="x"), fragment(None, '{"text":"b"}')
-    model.replies(whole_stream(first, second))
-
-    assert streaming.ask(tools=TOOLS).calls == [("save_note", {"text": one}) for one in "ab"]
 
 
 @pytest.mark.parametrize(

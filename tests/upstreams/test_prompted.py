@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.prompted import NO_TOOLS
-from support.tools import LAMP, PROGRAMS, SAVE_NOTE, SET_LAMP, TOOLS, for_programs, output
+from support.tools import LAMP, LAMP_TAG, PROGRAMS, TOOLS, output
 
 from callwright.testing import HttpError, Reply
 
@@ -18,53 +18,44 @@ def prompted(request, start):
     return start(metadata=NO_TOOLS, stream=request.param)
 
 
-def test_a_call_is_written_freely_and_then_answered_without_tools(prompted):
+def test_a_call_is_written_as_text_and_its_result_is_read(prompted):
     model, client = prompted
-    tagged = f"<tool_call>{picks('set_lamp', **LAMP)}</tool_call>"
-    model.replies(tagged, picks("answer"), "The den is dim.")
+    model.replies(LAMP_TAG, "The den is dim.")
 
     first = client.ask("Dim the den.", tools=TOOLS, instructions="Be brief.")
     second = client.ask(
         [output(first.made[0], "lamp ok")], tools=TOOLS, previous_response_id=first.id
     )
 
-    choose, choose_again, answer = model.requests
+    call, answer = model.requests
     assert (first.kinds, first.calls) == (["function_call"], [("set_lamp", LAMP)])
-    assert (second.text, second.usage.total_tokens) == ("The den is dim.", 30)
-    assert "set_lamp" in choose.messages[0]["content"]
-    assert "Be brief." in choose.messages[0]["content"]
-    assert "response_format" not in choose.body
-    assert "set_lamp" in str(choose_again.body["response_format"])
+    assert second.text == "The den is dim."
+    assert "set_lamp" in call.messages[0]["content"]
+    assert "Be brief." in call.messages[0]["content"]
     assert "lamp ok" in answer.last_message
-    assert "save_note" not in str(answer.body)
     for asked in model.requests:
         assert "tools" not in asked.body
         assert {message["role"] for message in asked.messages} <= {"system", "user", "assistant"}
 
 
-@pytest.mark.parametrize("declined", ["No tool fits.", "<tool_call>[]</tool_call>", "[]"])
+@pytest.mark.parametrize("declined", ["<tool_call>[]</tool_call>", ""])
 def test_a_model_that_declines_to_call_is_asked_for_an_answer(prompted, declined):
     model, client = prompted
     model.replies(declined, "Shakespeare.")
 
     answer = client.ask("Who wrote Hamlet?", tools=TOOLS)
 
-    assert (answer.kinds, answer.text) == (["message"], "Shakespeare.")
+    assert (answer.kinds, answer.text, answer.usage.total_tokens) == (
+        ["message"],
+        "Shakespeare.",
+        30,
+    )
     assert "set_lamp" not in str(model.requests[1].body)
 
 
-@pytest.mark.parametrize("bad", ['<tool_call>[{"nam', picks("set_lamp", room="den"), picks("dim")])
-def test_after_a_bad_call_the_model_is_held_to_a_schema(prompted, bad):
+def test_a_model_that_repeats_its_call_gets_the_chance_to_answer(prompted):
     model, client = prompted
-    model.replies(bad, picks("set_lamp", **LAMP))
-
-    assert client.ask(tools=TOOLS).calls == [("set_lamp", LAMP)]
-    assert ["response_format" in asked.body for asked in model.requests] == [False, True]
-
-
-def test_a_model_that_repeats_its_call_answers_instead(prompted):
-    model, client = prompted
-    model.replies(picks("set_lamp", **LAMP), picks("set_lamp", **LAMP), "Done.")
+    model.replies(LAMP_TAG, LAMP_TAG, "Done.")
     first = client.ask(tools=TOOLS)
 
     second = client.ask([output(first.made[0], "ok")], tools=TOOLS, previous_response_id=first.id)
@@ -72,35 +63,14 @@ def test_a_model_that_repeats_its_call_answers_instead(prompted):
     assert second.kinds == ["message"]
 
 
-@pytest.mark.parametrize("picked", ["save_note", "run_program"])
-def test_picking_a_tool_for_programs_leads_to_a_program(prompted, picked):
+def test_a_model_may_make_the_same_call_again(prompted):
     model, client = prompted
-    code = "await tools.save_note({text: 'x'})"
-    model.replies(picks(picked), f"```js\n{code}\n```\nThat saves it.")
+    model.always(LAMP_TAG)
+    first = client.ask(tools=TOOLS)
 
-    answer = client.ask(tools=[PROGRAMS, for_programs(SAVE_NOTE), SET_LAMP])
+    second = client.ask([output(first.made[0], "busy")], tools=TOOLS, previous_response_id=first.id)
 
-    assert (answer.output[0].code, answer.calls) == (code, [("save_note", {"text": "x"})])
-    assert "tools.save_note(args: {text: string})" in model.requests[1].last_message
-
-
-def test_a_failed_program_is_shown_to_the_model_to_mend(prompted):
-    model, client = prompted
-    model.replies(picks("run_program"), "return nope", "return 42", "It is 42.")
-
-    answer = client.ask(tools=[PROGRAMS])
-
-    assert [item.status for item in answer.of_type("program_output")] == ["incomplete", "completed"]
-    assert "nope is not defined" in model.requests[2].last_message
-    assert answer.text == "It is 42."
-
-
-def test_after_its_last_failed_program_the_model_is_told_not_to_guess(prompted):
-    model, client = prompted
-    model.replies(picks("run_program"), *["return nope"] * 3, "It failed.")
-
-    assert client.ask(tools=[PROGRAMS]).text == "It failed."
-    assert "do not guess" in model.requests[-1].last_message
+    assert second.calls == first.calls == [("set_lamp", LAMP)]
 
 
 def test_invalid_and_unknown_calls_are_asked_for_again(prompted):
@@ -175,17 +145,3 @@ def test_a_refusal_of_tools_is_remembered(start, status, message):
 
     assert client.ask(tools=TOOLS).calls == client.ask(tools=TOOLS).calls == [("set_lamp", LAMP)]
     assert ["tools" in asked.body for asked in model.requests] == [True, False, False]
-
-
-def test_the_results_of_parallel_calls_can_be_told_apart(prompted):
-    model, client = prompted
-    notes = [{"name": "save_note", "arguments": {"text": text}} for text in ("tea", "rice")]
-    model.replies(json.dumps(notes), picks("answer"), "Both are saved.")
-    first = client.ask(tools=TOOLS)
-
-    results = [output(made, f"number {number}") for number, made in enumerate(first.made)]
-    client.ask(results, tools=TOOLS, previous_response_id=first.id)
-
-    shown = model.requests[-1].last_message.replace(" ", "")
-    assert 'save_note({"text":"tea"}):number0' in shown
-    assert 'save_note({"text":"rice"}):number1' in shown

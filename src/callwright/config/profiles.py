@@ -9,12 +9,40 @@ from msgspec.structs import replace
 from callwright.config.spellings import SPELLINGS
 from callwright.schema.dialects import Dialect
 
+# For a model without tools. `TOOLS` stands for their list.
+_TOOL_GUIDE = """\
+You can call these tools:
+<tools>TOOLS</tools>
+
+To call one, reply with only this, and you will get its result:
+<tool_call>{"name": "the_tool", "arguments": {"parameter": "value"}}</tool_call>
+Never make up a value: ask the user for one that is missing. If no tool is needed, or once you \
+have the results that you need, answer in words."""
+
+# As SmolLM2 was trained: it calls in a list, and declines with an empty one.
+_LIST_GUIDE = """\
+You are an expert in calling functions. Given a question and some functions, make the one or more \
+function calls that the question needs.
+If none of the functions fits, or the question lacks a required parameter, point that out in one \
+sentence and refuse to answer.
+
+These are the available tools:
+<tools>TOOLS</tools>
+
+Write the calls in exactly this format, with the correct parameter types and NO other text. If no \
+call is needed, leave the list empty: '[]'.
+<tool_call>[
+{"name": "first_function", "arguments": {"parameter": "value"}},
+... (further calls, if needed)
+]</tool_call>"""
+
 
 class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The defaults are for an unknown server: native tools, and OpenAI's common fields."""
 
     name: str = "generic"
     native_tools: bool = True
+    tool_guide: str = _TOOL_GUIDE
     images: bool = True
     most_tools: Annotated[int, Meta(ge=1)] | None = None
     drops_bad_calls: bool = False  # Its parser fails in words of its own, or ends the stream.
@@ -198,6 +226,7 @@ OWNERS = {
 
 # What a model's own chat template demands on a self-hosted server, by a pattern for its name.
 TEMPLATE_RULES: dict[str, dict[str, Any]] = {
+    r"(?i)smollm2": {"tool_guide": _LIST_GUIDE},
     r"(?i)kimi-k2": {"call_ids": "numbered"},
     r"(?i)(mi[sx]|dev|magis|minis|code)s?tral": {
         "call_ids": "nine_characters",

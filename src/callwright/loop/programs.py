@@ -9,6 +9,7 @@ from itertools import islice
 
 from callwright.errors import InvalidRequest, excerpt
 from callwright.loop.context import Context
+from callwright.loop.second_tries import Leftovers, made_up_value
 from callwright.loop.transcript.pending import OpenProgram
 from callwright.protocol.encoding import encode
 from callwright.protocol.ids import new_call_id
@@ -73,26 +74,36 @@ async def advance(
         journal[ordinal] = _entry(made, program.results[ordinal], tool, expected(tool))
     if start.edition < _EDITION and any(map(_has_joined_rows, journal.values())):
         return failed(program, _OUTDATED)
-    job = Job(item.fingerprint, item.code, start, journal)
+    leftovers = Leftovers(context, program) if start.strict_fields else None
+    job = Job(item.fingerprint, item.code, start, dict(journal) if leftovers else journal)
     while True:
         halt = await context.services.sandbox.advance(job)
         if isinstance(halt, Diverged):
             return _diverged(program, start, halt.reason)
         if not isinstance(halt, Blocked):
             await asyncio.sleep(halt.sleep_ms / 1000)
+            if halt.ok and start.strict_fields and '"NaN"' in halt.text:
+                return failed(program, f"Error: it computed with what is no number: {halt.text}")
             if halt.ok:
                 return ProgramOutput(item.call_id, halt.text, "completed")
             return failed(program, halt.text)
         calls: Round = {}
         for call in halt.calls:
             try:
-                calls[call.ordinal] = admit_from_program(call.name, call.argument, catalog)
+                valid = admit_from_program(call.name, call.argument, catalog)
             except Invalid as fault:
                 job.refusals[call.ordinal] = str(fault)
+                continue
+            if leftovers and (ran := leftovers.take(valid)):
+                job.journal[call.ordinal] = _entry(*ran, valid.tool, expected(valid.tool))
+            elif start.strict_fields and (complaint := made_up_value(context, program, valid)):
+                return failed(program, complaint)
+            else:
+                calls[call.ordinal] = valid
         if len(calls) < len(halt.calls):
-            continue  # A refusal throws at once, before any call of the round goes out.
-        # A kept program's round may go out call by call.
-        if halt.has_unread_entries and not context.writer.hides_programs:
+            continue  # What is settled here comes at once, before any call of the round goes out.
+        # Part of a round may be known: left over, or answered where it goes out call by call.
+        if halt.has_unread_entries and not (leftovers or context.writer.hides_programs):
             return _diverged(program, start, f"its call number {min(calls)} is missing")
         await asyncio.sleep(halt.sleep_ms / 1000)
         return calls

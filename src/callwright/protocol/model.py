@@ -16,6 +16,7 @@ from callwright.protocol.response import Usage
 from callwright.protocol.tools import JsonSchema
 
 RUN_PROGRAM = "run_program"
+NO_RESULT = "The program printed nothing and returned nothing."
 
 Channel = Literal["output_text", "refusal", "reasoning_text"]
 
@@ -42,6 +43,12 @@ class Thought(Struct, omit_defaults=True):
     signature: Signature | None = None
 
 
+class ProgramResult(FunctionCallOutput, kw_only=True):
+    """What came of a program, with the calls that it made, in their order, and their outputs."""
+
+    ran: list[tuple[FunctionCall, FunctionCallOutput]]
+
+
 HistoryItem = Message | Thought | FunctionCall | FunctionCallOutput
 
 
@@ -60,6 +67,7 @@ class ProgramTools(Struct):
 
     functions: Sequence[Function]
     declarations: str
+    typed: frozenset[str]  # The paths of those whose result has a schema.
 
 
 class Turn(Struct, frozen=True, kw_only=True):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import msgspec
 from msgspec import Struct
 
+from callwright.protocol.model import NO_RESULT
 from callwright.sandbox.guest import Engine, GuestFault
 from callwright.sandbox.messages import Ended, Entry, Issued, Start
 from callwright.sandbox.source import Unsupported, candidates
@@ -14,7 +15,6 @@ from callwright.schema.results import Reading, read
 
 _COMMAND_BYTES = 64 * 1024  # A larger round goes in in pieces, so that it is never held twice.
 _MAX_ERROR_CHARACTERS = 2000
-_NO_RESULT = "The program printed nothing and returned nothing."
 _NEVER_CALLED = (
     "Error: the program did nothing. Call the function that it defines: `return main()`."
 )
@@ -134,7 +134,7 @@ class Execution:
         elif not self._issued and _DEFINES_FUNCTION.search(self._code):
             self.fail(_NEVER_CALLED)
         else:
-            self.ending = Ended(True, _NO_RESULT)
+            self.ending = Ended(True, NO_RESULT)
 
     def _take(self, data: bytes | bytearray) -> _Report:
         try:

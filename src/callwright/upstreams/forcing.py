@@ -15,7 +15,7 @@ from callwright.protocol.items import Message
 from callwright.protocol.model import Finish, Text, Turn
 from callwright.protocol.response import Usage
 from callwright.upstreams.interface import Budget, Deltas, Upstream
-from callwright.upstreams.prompted.stages import Prompted
+from callwright.upstreams.prompted.upstream import forced_by_schema
 
 _REQUESTS_KEPT = 3  # Until then, the model gets its tools in the form that it was trained on.
 _MOST_TALK = 1000  # Characters before a forced call.
@@ -29,7 +29,7 @@ class Forcing:
 
     def generate(self, turn: Turn, budget: Budget) -> Deltas:
         if turn.must_call and self._has_tried_enough(turn, budget):
-            return Prompted(self.upstream).generate(turn, budget)
+            return forced_by_schema(self.upstream, turn, self.profile, budget)
         if turn.must_call and self.profile.required_lets_talk:
             return self._interrupted(turn, budget)
         return self.upstream.generate(turn, budget)

@@ -126,7 +126,11 @@ async def _open(config: UpstreamConfig, stack: AsyncExitStack) -> _Served:
 
 
 async def _open_embedded(config: UpstreamConfig, stack: AsyncExitStack) -> _Served:
-    from callwright.upstreams.embedded.upstream import DEFAULT_MODEL, EmbeddedUpstream
+    from callwright.upstreams.embedded.upstream import (
+        DEFAULT_MODEL,
+        DEFAULT_PROGRAMS,
+        EmbeddedUpstream,
+    )
     from callwright.upstreams.embedded.weights import locate
 
     model = config.model or DEFAULT_MODEL
@@ -135,4 +139,5 @@ async def _open_embedded(config: UpstreamConfig, stack: AsyncExitStack) -> _Serv
     embedded = EmbeddedUpstream(config, name, weights)
     stack.push_async_callback(embedded.close)
     await embedded.start()
-    return _Served(embedded, name, embedded.model_names, config.programs or "asked")
+    programs = config.programs or (DEFAULT_PROGRAMS if model == DEFAULT_MODEL else "asked")
+    return _Served(embedded, name, embedded.model_names, programs)

@@ -48,7 +48,7 @@ def inventory() -> Task:
         return lambda given: {"sku": given["sku"], field: count if given["sku"] == _SKU else 0}
 
     return Task(
-        f"Compare inventory and demand for {_SKU}.",
+        f"Compare inventory and demand for {_SKU}. How many units are to spare?",
         [
             {"type": "programmatic_tool_calling"},
             _by_sku("get_inventory", "Get the units in stock for a SKU.", "available_units"),

@@ -39,6 +39,7 @@ from callwright.protocol.items import (
     images_of,
     parts_of,
 )
+from callwright.protocol.model import ProgramResult
 
 Visible = Message | Reasoning | Compaction | FunctionCall | FunctionCallOutput
 _Said = Message | Reasoning
@@ -168,9 +169,14 @@ class Transcript:
     def _close_program(self, output: FunctionCallOutput) -> None:
         if not (program := self.open_programs.pop(output.call_id, None)):
             raise _invalid(f"No program found for program output with call_id {output.call_id}.")
+        shown = output.output
         if images := program.images:  # Only the model can look at them.
-            output.output = [*parts_of(output.output), *images[-_IMAGES_SHOWN:]]
-        self.visible.append(output)
+            shown = [*parts_of(shown), *images[-_IMAGES_SHOWN:]]
+        answered = sorted(program.results.keys() & program.calls.keys())
+        ran = [(program.calls[at], program.results[at]) for at in answered]
+        self.visible.append(
+            ProgramResult(shown, call_id=output.call_id, status=output.status, ran=ran)
+        )
 
     def _decide(self, decision: McpApprovalResponse) -> None:
         request_id = decision.approval_request_id

@@ -48,7 +48,7 @@ def requested_turn(context: Context, history: list[HistoryItem], offer: Offer) -
         functions=offer.functions,
         withheld=() if offer.functions else catalog.direct_functions,
         program_tools=catalog.program_tools if RUN_PROGRAM in offer.tools else None,
-        programs_first=context.route.programs == "first",
+        programs_first=context.route.programs == "first" and RUN_PROGRAM in offer.tools,
         must_call=offer.must_call,
         forced_name=offer.forced_name,
         parallel=request.parallel_tool_calls is not False,

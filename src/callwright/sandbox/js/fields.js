@@ -47,6 +47,8 @@ class Place {
     const subject = this.isRoot ? this.label : `${kind} in ${this.label}`;
     return (this[kind] ??= new Proxy(isList ? Object.create(Array.prototype) : {}, {
       get: (plain, key, value) => {
+        const list = !isList && !(key in plain) && (key in Array.prototype || isIndex(key)) && soleList(value);
+        if (list) return typeof list[key] === "function" ? list[key].bind(list) : list[key];
         const mayLack = isList ? isIndex(key) : this.names.has(key) || this.#isEntry(key);
         if (!mayLack) refuseIfMissing(subject, value, plain, key);
         return Reflect.get(plain, key, value);
@@ -65,6 +67,30 @@ class Place {
 
 const nativeKeys = Object.keys;
 const isIndex = (key) => typeof key === "string" && !isNaN(key);
+
+// `{rows: […]}` can only stand for its list. With a further field, it may be one page of several.
+function soleList(value) {
+  const [key, other] = nativeKeys(value);
+  return other === undefined && nativeIsArray(value[key]) && value[key];
+}
+
+// `const {a, b} = await Promise.all(…)` means the one result that has each field.
+const RESULTS_TOGETHER = new Proxy(Object.create(Array.prototype), {
+  get(plain, key, results) {
+    if (key in plain || isIndex(key)) return Reflect.get(plain, key, results);
+    const holders = results.filter((one) => isObject(one) && Object.hasOwn(one, key));
+    if (holders.length === 1) return holders[0][key];
+    refuseIfMissing("the list from Promise.all", results, plain, key);
+  },
+});
+
+const nativeAll = Promise.all;
+patch(Promise, {
+  all(promises) {
+    const all = nativeAll.call(this, promises);
+    return hasStrictFields ? all.then((results) => Object.setPrototypeOf(results, RESULTS_TOGETHER)) : all;
+  },
+});
 
 function holdsOnlyRows(value, keys) {
   for (const key of keys) if (!isObject(value[key]) || nativeIsArray(value[key])) return false;

@@ -3,7 +3,6 @@
 The upstream's ids only tell fragments apart here. Clients get ids of our own.
 """
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -17,8 +16,6 @@ from callwright.protocol.model import Call
 from callwright.protocol.surrogates import mended
 
 _ANY_JSON = msgspec.json.Decoder(Raw)
-_OBJECT = msgspec.json.Decoder(dict[str, Raw])
-_SEAM = re.compile(r'(?<=\})\s*+(?=\{\s*+")')
 
 
 class FunctionFragment(Struct):
@@ -101,8 +98,7 @@ class CallAssembler:
             draft.pieces.append(piece)
 
     def calls(self) -> list[Call]:
-        drafts = (one for one in self._drafts if one.is_a_call())
-        return [Call(one.name, text) for one in drafts for text in _parted(mended(one.text()))]
+        return [Call(one.name, mended(one.text())) for one in self._drafts if one.is_a_call()]
 
     def _draft_continued_by(self, fragment: Fragment, name: str, piece: str) -> _Draft | None:
         draft = self._by_id.get((fragment.index, fragment.id or ""))
@@ -127,18 +123,6 @@ class CallAssembler:
             grows = any(known.startswith(longer) for known in self._known_names)
             return draft.name in self._known_names and not grows
         return piece[:1] in ("", "{") and draft.pieces != ["{}"] and draft.is_whole()
-
-
-def _parted(text: str) -> list[str]:
-    """Some servers run calls of one tool together. Objects with other keys may be one call's."""
-    if _is_json(text):
-        return [text]
-    parts = _SEAM.split(text)
-    try:
-        keys = {frozenset(_OBJECT.decode(one)) for one in parts}
-    except DECODE_FAULTS:
-        return [text]
-    return list(dict.fromkeys(parts)) if len(keys) == 1 else [text]
 
 
 def _merged(name: str, more: str) -> str:

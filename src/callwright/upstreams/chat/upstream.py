@@ -12,7 +12,7 @@ from callwright.upstreams.chat.pacing import Metronome
 from callwright.upstreams.chat.tailoring import Tailored
 from callwright.upstreams.forcing import Forcing
 from callwright.upstreams.interface import Budget, Deltas, Upstream
-from callwright.upstreams.prompted.stages import Prompted
+from callwright.upstreams.prompted.upstream import Prompted
 from callwright.upstreams.recovery.habits import Habits
 from callwright.upstreams.recovery.upstream import Recovering
 from callwright.upstreams.retrying import Retrying
@@ -42,9 +42,7 @@ class ChatUpstream:
     def _upstream_for(self, profile: Profile) -> Upstream:
         completions = Completions(self.endpoint, profile, self._metronome, self.profiles.forget)
         native = Recovering(completions, profile, self._habits)
-        if not profile.native_tools:
-            return Tailored(Prompted(native), profile)
         forcing: Upstream = Forcing(native, profile, completions.count_prompt)
         if profile.most_tools:
             forcing = ManyTools(forcing, profile.most_tools)
-        return Tailored(forcing, profile)
+        return Tailored(Prompted(forcing, profile), profile)

@@ -8,16 +8,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from callwright.config.profiles import GENERIC
-from callwright.config.settings import UpstreamConfig
+from callwright.config.settings import ProgramsMode, UpstreamConfig
 from callwright.errors import SetupError, UpstreamError
 from callwright.protocol.model import Turn
 from callwright.upstreams.chat.upstream import ChatUpstream
 from callwright.upstreams.embedded.process import Engine
 from callwright.upstreams.interface import Budget, Deltas
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+DEFAULT_PROGRAMS: ProgramsMode = "first"
 
-_GREEDY = {"temperature": 0}
+# Greedy, and without reasoning, which takes a CPU minutes and makes calls no better.
+_DEFAULTS = {"temperature": 0, "chat_template_kwargs": {"enable_thinking": False}}
 
 
 class EmbeddedUpstream:
@@ -62,7 +64,7 @@ class EmbeddedUpstream:
 
 
 def engine_config(config: UpstreamConfig, engine: Engine) -> UpstreamConfig:
-    overrides = {"defaults": _GREEDY, "special_tokens": _patterns(engine.special_tokens)}
+    overrides = {"defaults": _DEFAULTS, "special_tokens": _patterns(engine.special_tokens)}
     return replace(config, overrides=overrides | config.overrides)
 
 

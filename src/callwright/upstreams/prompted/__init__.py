@@ -1,1 +1,1 @@
-"""Tool calling for a model whose chat template has no tools."""
+"""Tools described in the prompt: to lead a model to programs, or since its template has none."""

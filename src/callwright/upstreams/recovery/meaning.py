@@ -1,5 +1,7 @@
 """Decides which of the calls written in one reply are meant as calls."""
 
+import re
+
 from callwright.protocol.model import Call, Delta, Finish, Rethought, Text, Tokens, Turn
 from callwright.upstreams.recovery.known import Written
 from callwright.upstreams.recovery.leads import Tools
@@ -7,6 +9,8 @@ from callwright.upstreams.recovery.logprobs import LogprobQueue
 from callwright.upstreams.recovery.planted import Prompt, identity
 from callwright.upstreams.recovery.scanner import Scanner
 from callwright.upstreams.recovery.thinking import ThinkingSplitter
+
+_AS_CODE = re.compile(r"\s*(?:```\w*\s+)?(?:await )?tools\.")
 
 
 class Recovery:
@@ -114,6 +118,8 @@ class Recovery:
         return [call for one in pieces[end:] if isinstance(one, Written) for call in one.calls]
 
     def _is_meant(self, written: Written) -> bool:
+        if self._turn.programs_first and _AS_CODE.match(written.source):
+            return False  # It is a program, for the prompted mode to take.
         return not ((written.calls or written.body) and self._prompt.has_call(written))
 
     def _is_sure(self, written: Written) -> bool:

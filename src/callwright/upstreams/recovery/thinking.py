@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from callwright.protocol.model import Rethought, Text
 from callwright.upstreams.recovery.formats import ANSWER_MARKS, REASONING_MARKS
-from callwright.upstreams.recovery.known import heads
+from callwright.upstreams.recovery.known import calls_written_in, heads
 from callwright.upstreams.recovery.planted import Prompt
 from callwright.upstreams.recovery.quoting import Quoting, follows_a_quote
 
@@ -106,6 +106,7 @@ class ThinkingSplitter:
         earlier, self._unmarked = "".join(unmarked), None
         before = earlier + text[: mark.start()]
         is_mention = _MID_SENTENCE.search(before[-2:]) or self._prompt.mentions(mark[0])
+        is_mention = is_mention and not calls_written_in(before)  # A draft must never go out.
         if (is_mention and not self._expects_closing) or not _is_plain(before, mark[0]):
             return earlier * self._expects_closing + text
         pieces.append(Rethought(before))

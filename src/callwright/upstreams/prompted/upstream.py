@@ -1,0 +1,100 @@
+"""An upstream that describes tools in the prompt, and reads calls and programs out of the text."""
+
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from callwright.config.profiles import Profile
+from callwright.protocol.items import FunctionCall, Message
+from callwright.protocol.model import RUN_PROGRAM, Call, Delta, Finish, Text, Turn
+from callwright.upstreams.interface import Budget, Deltas, Upstream, whole_reply
+from callwright.upstreams.prompted.calls import as_forced_calls, as_text, as_written_calls
+from callwright.upstreams.prompted.fences import ProgramReader
+from callwright.upstreams.prompted.programs import as_programs
+from callwright.upstreams.recovery import calls_made_in, identity
+
+
+@dataclass(slots=True)
+class Prompted:
+    upstream: Upstream
+    profile: Profile
+
+    def generate(self, turn: Turn, budget: Budget) -> Deltas:
+        wants_code = turn.programs_first or not self.profile.native_tools
+        if turn.program_tools and wants_code and turn.forced_name in (None, RUN_PROGRAM):
+            return self._with_programs(turn, budget)
+        return self._with_calls(turn, budget)
+
+    def _with_calls(self, turn: Turn, budget: Budget) -> Deltas:
+        if self.profile.native_tools:
+            return self.upstream.generate(turn, budget)
+        if turn.must_call:
+            return forced_by_schema(self.upstream, turn, self.profile, budget)
+        if turn.functions:
+            return self._calling_or_answering(turn, budget)
+        return self.upstream.generate(as_text(turn, self.profile), budget)
+
+    async def _with_programs(self, turn: Turn, budget: Budget) -> Deltas:
+        assert turn.program_tools
+        names = {one.name for one in turn.program_tools.functions}
+        reader = ProgramReader(names, takes_any_code=turn.forced_name == RUN_PROGRAM)
+        async with aclosing(self._with_calls(as_programs(turn), budget)) as batches:
+            async for batch in batches:
+                yield reader.feed(batch)
+
+    async def _calling_or_answering(self, turn: Turn, budget: Budget) -> Deltas:
+        """With tools in view, a small model would call for ever.
+
+        So one that has no new call is asked again without them. If it still calls, it means it.
+        """
+        has_spoken, finish = False, None
+        calling = as_written_calls(turn, self.profile)
+        async with aclosing(self.upstream.generate(calling, budget)) as batches:
+            async for batch in batches:
+                has_spoken = has_spoken or any(map(_is_speech, batch))
+                last = batch[-1] if batch else None
+                is_silent = isinstance(last, Finish) and last.reason == "stop" and not has_spoken
+                if is_silent and not _has_new_call(batch, turn):
+                    assert isinstance(last, Finish)
+                    finish, batch = last, [one for one in batch[:-1] if not isinstance(one, Call)]
+                yield batch
+        if finish:
+            allowed = turn.sampling.max_tokens
+            left = None if allowed is None else max(1, allowed - finish.usage.output_tokens)
+            answering = replace(
+                as_text(turn, self.profile), sampling=replace(turn.sampling, max_tokens=left)
+            )
+            async with aclosing(self.upstream.generate(answering, budget)) as batches:
+                async for batch in batches:
+                    if batch and isinstance(batch[-1], Finish):
+                        batch[-1].usage.add(finish.usage)
+                    yield batch
+
+
+async def forced_by_schema(
+    upstream: Upstream, turn: Turn, profile: Profile, budget: Budget
+) -> Deltas:
+    deltas, finish = await whole_reply(upstream, as_forced_calls(turn, profile), budget)
+    text, others = "", []
+    for delta in deltas:
+        if isinstance(delta, Text) and delta.channel == "output_text":
+            text += delta.text
+        else:
+            others.append(delta)
+    yield [*others, *(call for call in calls_made_in(text) if call.name), finish]
+
+
+def _is_speech(delta: Delta) -> bool:
+    return isinstance(delta, Text) and delta.channel != "reasoning_text"
+
+
+def _has_new_call(deltas: list[Delta], turn: Turn) -> bool:
+    """One that has not been made since the user last spoke."""
+    calls = {identity(one) for one in deltas if isinstance(one, Call)}
+    for item in reversed(turn.history):
+        if isinstance(item, Message) and item.role == "user":
+            break
+        if isinstance(item, FunctionCall):
+            calls.discard(identity(Call(item.name, item.arguments)))
+    return bool(calls)
