@@ -36,3 +36,30 @@ def test_a_credential_inside_a_connection_string_is_hidden(setting, secret):
     value = setting.format(secret)
 
     assert hidden(value, env={"CONNECTION": value}) == setting.format("[redacted]")
+
+
+@pytest.mark.parametrize("word", ["postgres", "Admin", "SALES", "12345"])
+@pytest.mark.parametrize(
+    "text", ["{}", '{{"owner": "{}"}}', "Password reset for {}.", "{}://db/shop", "{}@shop.example"]
+)
+def test_a_password_that_is_an_ordinary_word_is_data_in_a_result(word, text):
+    result = {"text": text.format(word), word: word}
+
+    assert hidden(result, env={"DB_PASSWORD": word}) == result
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DB_PASSWORD={}",
+        '{{"user": "postgres", "password": "{}"}}',
+        "postgres://postgres:{}@db/postgres",
+        "The password is {}.",
+        "Authorization: Bearer {}",
+    ],
+)
+def test_such_a_password_is_hidden_where_it_is_named_as_one(text):
+    def result(password):
+        return {"text": text.format(password), "dbPassword": password}
+
+    assert hidden(result("postgres"), env={"DB_PASSWORD": "postgres"}) == result("[redacted]")

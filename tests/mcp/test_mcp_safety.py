@@ -191,19 +191,19 @@ def test_what_is_no_credential_stays(settings, text):
 @pytest.mark.parametrize(
     ("settings", "echoed"),
     [
-        ({"headers": {"Authorization": "Bearer letmein"}}, "letmein"),
-        ({"headers": {"Authorization": "Basic bWU6bGV0bWVpbg=="}}, "letmein"),
+        ({"headers": {"Authorization": "Bearer letmein7"}}, "letmein7"),
+        ({"headers": {"Authorization": "Basic bWU6bGV0bWVpbjc="}}, "letmein7"),
         ({"headers": {"X-Project-Key": "phc_9f3a7c11d0"}}, "phc_9f3a7c11d0"),
         ({"headers": {"X-Shop-Key": "hunter22"}}, "hunter22"),
         ({"headers": {"X-Shop-Key": UUID}}, UUID),
         ({"headers": {"Cookie": "theme=light; sid=a1b2c3d4"}}, "a1b2c3d4"),
         ({"headers": {"apiKey": "a+b/c=="}}, "a%2Bb%2Fc%3D%3D"),
         ({"env": {"PGPASSWORD": 'open "sesame"'}}, r"open \"sesame\""),
-        ({"env": {"DATABASE_URL": "postgresql://me:letmein@db/shop"}}, "letmein"),
-        ({"args": ["postgresql://me:letmein@db/shop"]}, "letmein"),
-        ({"args": ["--api-key", "letmein"]}, "letmein"),
-        ({"args": ["--token=letmein"]}, "letmein"),
-        ({"args": ["--header", "Authorization: Bearer letmein"]}, "letmein"),
+        ({"env": {"DATABASE_URL": "postgresql://me:letmein7@db/shop"}}, "letmein7"),
+        ({"args": ["postgresql://me:letmein7@db/shop"]}, "letmein7"),
+        ({"args": ["--api-key", "letmein7"]}, "letmein7"),
+        ({"args": ["--token=letmein7"]}, "letmein7"),
+        ({"args": ["--header", "Authorization: Bearer letmein7"]}, "letmein7"),
     ],
 )
 @pytest.mark.parametrize("around", ["Got {}.", "Bearer%20{}&a", r"key:\n{}", "密钥{}无效"])

@@ -9,6 +9,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import TypeVar, cast
 from urllib.parse import quote
@@ -20,6 +21,7 @@ from callwright.protocol.encoding import encode
 
 T = TypeVar("T")
 
+_REDACTED = "[redacted]"
 _SHORTEST = 5
 _UNMISTAKABLE = 16  # A shorter one may be part of another word by chance.
 
@@ -47,12 +49,18 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _RUN = re.compile(r"[a-z0-9]{6,}", re.IGNORECASE)
 _ALTERNATING = re.compile(r"\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d", re.IGNORECASE)
 _SAYS_SECRET = re.compile(r"\b(secret|token|password)\b", re.IGNORECASE)
+# Such as `postgres` or `12345`. In a result it is data, unless it is introduced as a credential.
+_ORDINARY = re.compile(r"[A-Z]?[a-z]{1,10}|[A-Z]{1,10}|\d{1,8}")
+_INTRODUCTION = (
+    r"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|bearer|authorization|api[-_ ]?key)"
+    r"""(?: is| was)?(?:%20|[ \\"'`:=>]{1,8})"""
+)
 
 
 class Credentials:
     def __init__(self, target: McpServerConfig) -> None:
         found = set(_in_settings(target))
-        self._in_results = _patterns(found)
+        self._in_results = _patterns(found) | _where_introduced(filter(_ORDINARY.fullmatch, found))
         # A part of the path may be a key or an id. A refusal quotes it, and can do without it.
         self._in_faults = _patterns(found | set(filter(_is_random, URL(target.url or "").parts)))
 
@@ -139,7 +147,7 @@ def _is_random(value: str) -> bool:
 
 
 def _patterns(secrets: Iterable[str]) -> dict[str, str]:
-    """Each spelling, the longest first, with the pattern that finds it whole."""
+    """Each spelling, the longest first, with a pattern whose match ends with it, whole."""
     spellings = {
         spelling
         for secret in secrets
@@ -154,13 +162,27 @@ def _patterns(secrets: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _without(patterns: dict[str, str], value: object) -> object:
+def _where_introduced(words: Iterable[str]) -> dict[str, str]:
+    return {
+        word: rf"{_INTRODUCTION}{word}(?!-?\w)|:{word}(?=@)"
+        for word in words
+        if len(word) >= _SHORTEST
+    }
+
+
+def _without(patterns: dict[str, str], value: object, name: str = "") -> object:
     if isinstance(value, list):
         return [_without(patterns, one) for one in value]
     if isinstance(value, dict):
-        return {_without(patterns, key): _without(patterns, one) for key, one in value.items()}
+        return {_without(patterns, key): _without(patterns, one, key) for key, one in value.items()}
     if isinstance(value, str):
+        if value in patterns and _SECRET_NAME.search(_words(name)):
+            return _REDACTED
         for spelling, pattern in patterns.items():
             if spelling in value:
-                value = re.sub(pattern, "[redacted]", value, flags=re.ASCII)
+                value = re.sub(pattern, partial(_redacted, spelling), value, flags=re.ASCII)
     return value
+
+
+def _redacted(spelling: str, found: re.Match[str]) -> str:
+    return found[0].removesuffix(spelling) + _REDACTED
