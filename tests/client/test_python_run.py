@@ -294,3 +294,17 @@ def test_serve_runs_a_server_for_the_block(upstream, tmp_path):
 
     with pytest.raises(SetupError, match="limts"), serve(url, limts={}):
         pass
+
+
+@pytest.mark.parametrize("text", ["42", "false", "None", '"quoted"'])
+def test_text_stays_text_in_a_kept_program(start, monkeypatch, text):
+    def label() -> str:
+        return text
+
+    model, client = start(upstream={"programs": "offered"})
+    monkeypatch.setenv("OPENAI_BASE_URL", str(client.sdk.base_url))
+    model.replies(program("return [await tools.label()]"), call("label"), "Done.")
+
+    run("Hello", tools=[label])
+
+    assert results_seen(model) == [json.dumps([text]), text]

@@ -124,6 +124,7 @@ def test_any_data_survives_pythons_ways_of_writing_it(run, value, write):
         *((None, cut) for cut in ('[{"a":1},{"a"', "['a', 'b', ...]", "[1, 2,", "[1 2 3]")),
         (None, str([object()])),
         (None, str({1, 2})),
+        *((None, str(one)) for one in (set(), frozenset("a"), {"a": 1}.keys())),
         (None, str([{"a": {1, 2}}])),
         (None, "An error occurred while running the tool."),
         (STRING, "Error: ValueError('no')\n Please fix your mistakes."),

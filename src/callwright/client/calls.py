@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from callwright.client.tools import Tool
 from callwright.client.values import as_json, explain
+from callwright.protocol.ids import program_id_in
 
 log = logging.getLogger("callwright.app")  # The manual gives this name.
 
@@ -107,7 +108,10 @@ class PendingFunction(Pending):
             self._fail(problem)
 
     def _finish(self, result: object) -> None:
-        is_for_program = self._call.caller is not None and self._call.caller.type == "program"
+        call = self._call
+        # A kept program's calls have no `caller`, but their ids tell.
+        is_kept = program_id_in(call.call_id) is not None
+        is_for_program = is_kept or (call.caller is not None and call.caller.type == "program")
         with self._reporting("The tool ran, but its result cannot be sent. "):
             self._reply(output=self._tool.format(result, for_program=is_for_program))
 

@@ -60,6 +60,7 @@ _BROKEN_LIST = re.compile(
     r"""\[\s*+(?:[{(]|[\w.]++\(|<[\w.]++(?: object|:| \d|>[,\]])"""
     r"""|\[?(?:"[^"\n]*+"|'[^'\n]*+'),|\[?\s*+-?\d++(?:\.\d*+)?(?:,| ++-?\d++[ .\]]))"""
     r"""|\{(?:'[^'\n]*+'|-?\d++)(?:, |\}$)"""  # A set.
+    r"""|(?:frozen)?set\([{)]|(?:deque|array|dict_(?:keys|values|items))\(\["""
 )
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _LONG_INTEGER = re.compile(rb"0{16}(?<![.0\"]0{16})")
