@@ -55,15 +55,18 @@ def test_one_that_had_not_acted_yet_goes_on_with_the_right_value(plain, model):
 
 @pytest.mark.parametrize(
     ("recorded", "expected"),
-    [('{"result":null}', "completed"), ('{"n":1}\n{"n":2}', "incomplete")],
+    [
+        ('{"result":false}', "completed"),
+        ('{"result":{"n":1}}', "completed"),
+        ('{"result":null}', "incomplete"),
+        ('{"n":1}\n{"n":2}', "incomplete"),
+    ],
 )
 def test_mcp_results_as_that_edition_recorded_them(plain, model, shop, recorded, expected):
     wrapper = {"type": "object", "properties": {"result": {}}, "required": ["result"]}
     shop.tools = [declared("find", output=wrapper)]
     tools = [*TOOLS, for_programs(trusted(shop.url))]
-    code = (
-        "const r = await tools.mcp__shop__find(); await tools.get(); return [r.length ?? r.result]"
-    )
+    code = "const r = await tools.mcp__shop__find(); await tools.get(); return [r.result]"
     model.replies(program(code), "Done.")
     first = first_edition(plain, tools)
     items = [

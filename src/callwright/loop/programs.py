@@ -8,6 +8,7 @@ from functools import cache, partial
 from itertools import islice
 
 from callwright.errors import InvalidRequest, excerpt
+from callwright.loop import rehearsal
 from callwright.loop.context import Context
 from callwright.loop.second_tries import Leftovers, made_up_value
 from callwright.loop.transcript.pending import OpenProgram
@@ -105,6 +106,10 @@ async def advance(
         # Part of a round may be known: left over, or answered where it goes out call by call.
         if halt.has_unread_entries and not (leftovers or context.writer.hides_programs):
             return _diverged(program, start, f"its call number {min(calls)} is missing")
+        if not journal and (
+            flaw := await rehearsal.fault_in(context, job, calls.values(), expected)
+        ):
+            return failed(program, flaw)
         await asyncio.sleep(halt.sleep_ms / 1000)
         return calls
 
@@ -131,10 +136,10 @@ def _entry(
 
 
 def _expected(start: Start, tool: Tool | None) -> results.Expected:
-    """What the program's author was told of the tool. The first edition showed MCP's wrapper."""
+    """What the program's author was told of the tool."""
     if tool is None:
         return results.Expected()
-    schema = result_schema(tool) if start.edition == _EDITION else tool.output_schema
+    schema = result_schema(tool)
     is_wrapped = schema is not tool.output_schema
     shape = encode(shape_of(schema)) if schema and start.strict_fields else ""
     return results.Expected(results.types_of(schema), is_wrapped, tool.runner == "mcp", shape)
