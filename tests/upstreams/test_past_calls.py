@@ -13,7 +13,8 @@ DROPS_CALLS = {"supports_tools": True, "supports_tool_calls": False}
 
 def after_a_call(model, client, made=None, then="Done."):
     """The messages that the model gets once its call has a result."""
-    model.replies(made or call("set_lamp", **LAMP), then)
+    model.replies(made or call("set_lamp", **LAMP))
+    model.always(then)
     first = client.ask(tools=TOOLS)
     results = [output(one, f"lit {at}") for at, one in enumerate(first.made)]
     second = client.ask([user("Hello"), *first.items, *results], tools=TOOLS)
@@ -61,6 +62,14 @@ def test_a_model_that_copies_its_past_call_is_understood(start, spelling):
 
     assert again.calls == [("set_lamp", LAMP)]
     assert "\u200b" not in messages[1]["content"]
+
+
+def test_a_model_that_repeats_its_call_gets_the_chance_to_answer(start):
+    model, client = start(upstream={"overrides": {"past_calls": "hermes"}})
+
+    _, second = after_a_call(model, client, then=lambda asked: LAMP_TAG if asked.tools else "Done.")
+
+    assert (second.kinds, second.text) == (["message"], "Done.")
 
 
 def test_only_our_own_marks_are_markup(start):

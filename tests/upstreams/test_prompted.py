@@ -63,12 +63,13 @@ def test_a_model_that_repeats_its_call_gets_the_chance_to_answer(prompted):
     assert second.kinds == ["message"]
 
 
-def test_a_model_may_make_the_same_call_again(prompted):
+@pytest.mark.parametrize(("result", "tries"), [('{"state": "pending"}', 1), ("3 of 5", 2)])
+def test_a_model_may_make_the_same_call_again(prompted, result, tries):
     model, client = prompted
-    model.always(LAMP_TAG)
+    model.replies(*[LAMP_TAG] * (1 + tries))
     first = client.ask(tools=TOOLS)
 
-    second = client.ask([output(first.made[0], "busy")], tools=TOOLS, previous_response_id=first.id)
+    second = client.ask([output(first.made[0], result)], tools=TOOLS, previous_response_id=first.id)
 
     assert second.calls == first.calls == [("set_lamp", LAMP)]
 

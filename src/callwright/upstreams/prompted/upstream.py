@@ -1,18 +1,24 @@
 """An upstream that describes tools in the prompt, and reads calls and programs out of the text."""
 
+import re
 from contextlib import aclosing
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from callwright.config.profiles import Profile
-from callwright.protocol.items import FunctionCall, Message
+from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message, text_of
 from callwright.protocol.model import RUN_PROGRAM, Call, Delta, Finish, Text, Turn
 from callwright.upstreams.interface import Budget, Deltas, Upstream, whole_reply
 from callwright.upstreams.prompted.calls import as_forced_calls, as_text, as_written_calls
 from callwright.upstreams.prompted.fences import ProgramReader
 from callwright.upstreams.prompted.programs import as_programs
 from callwright.upstreams.recovery import calls_made_in, identity
+
+_AWAITED = re.compile(
+    r"\b(?:pending|queued|running|processing|waiting|busy|in.progress|not.(?:ready|yet))\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(slots=True)
@@ -28,11 +34,17 @@ class Prompted:
 
     def _with_calls(self, turn: Turn, budget: Budget) -> Deltas:
         if self.profile.native_tools:
+            # A model that was not trained on its past calls in the text is apt to make them again.
+            is_apt = self.profile.past_calls != "native" and turn.functions and not turn.must_call
+            if is_apt and isinstance(
+                turn.history[-1] if turn.history else None, FunctionCallOutput
+            ):
+                return self._calling_or_answering(turn, turn, budget)
             return self.upstream.generate(turn, budget)
         if turn.must_call:
             return forced_by_schema(self.upstream, turn, self.profile, budget)
         if turn.functions:
-            return self._calling_or_answering(turn, budget)
+            return self._calling_or_answering(turn, as_written_calls(turn, self.profile), budget)
         return self.upstream.generate(as_text(turn, self.profile), budget)
 
     async def _with_programs(self, turn: Turn, budget: Budget) -> Deltas:
@@ -43,13 +55,12 @@ class Prompted:
             async for batch in batches:
                 yield reader.feed(batch)
 
-    async def _calling_or_answering(self, turn: Turn, budget: Budget) -> Deltas:
+    async def _calling_or_answering(self, turn: Turn, calling: Turn, budget: Budget) -> Deltas:
         """With tools in view, a small model would call for ever.
 
         So one that has no new call is asked again without them. If it still calls, it means it.
         """
         has_spoken, finish = False, None
-        calling = as_written_calls(turn, self.profile)
         async with aclosing(self.upstream.generate(calling, budget)) as batches:
             async for batch in batches:
                 has_spoken = has_spoken or any(map(_is_speech, batch))
@@ -90,10 +101,12 @@ def _is_speech(delta: Delta) -> bool:
 
 
 def _has_new_call(deltas: list[Delta], turn: Turn) -> bool:
-    """One that has not been made since the user last spoke."""
+    """One that has not been made since the user last spoke, or any while something is awaited."""
     calls = {identity(one) for one in deltas if isinstance(one, Call)}
     for item in reversed(turn.history):
         if isinstance(item, Message) and item.role == "user":
+            break
+        if isinstance(item, FunctionCallOutput) and _AWAITED.search(text_of(item.output)):
             break
         if isinstance(item, FunctionCall):
             calls.discard(identity(Call(item.name, item.arguments)))
