@@ -13,8 +13,8 @@ _EVENTS = [
 ]
 _SKU = "sku_123"
 _AVAILABLE, _REQUESTED = 42, 31
-SAYS_ENOUGH = r"enough|cover|surplus|spare|exceed|sufficient|more than|left over|excess"
-SAYS_SHORT = (
+_SAYS_ENOUGH = r"enough|cover|surplus|spare|exceed|sufficient|more than|left over|excess"
+_SAYS_SHORT = (
     r"(?<!no )(shortage|shortfall|deficit)|insufficient|missing|(not|n't) (have )?(enough|cover)"
 )
 
@@ -65,7 +65,7 @@ def inventory_mistake(task: Task, answer: str) -> str | None:
     spare = _AVAILABLE - _REQUESTED
     if any((name, {"sku": _SKU}) not in task.calls for name in task.functions):
         return f"the program did not call both tools for {_SKU}"
-    says_enough = re.search(SAYS_ENOUGH, answer, re.I) and not re.search(SAYS_SHORT, answer, re.I)
+    says_enough = re.search(_SAYS_ENOUGH, answer, re.I) and not re.search(_SAYS_SHORT, answer, re.I)
     if not says_enough or not re.search(rf"\b{spare}\b", answer):
         return f"the answer should say that stock covers demand, with {spare} units to spare"
     return None
