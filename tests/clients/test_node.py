@@ -58,7 +58,7 @@ def test_the_ai_sdk_runs_a_program(node, model, stream, store):
     ran = node("with_ai_sdk.js", prompt="Go.", stream=stream, store=store, tools="programs")
 
     assert ran == {"answer": "Done.", "orders": []}
-    assert model.requests[1].last_message == '["2","40"]'
+    assert model.requests[1].last_message == "[2,40]"
 
 
 @pytest.mark.parametrize("store", [True, False])
