@@ -32,6 +32,11 @@ def member(name: str) -> str:
     return f".{name}" if _IDENTIFIER.fullmatch(name) else f"[{encode(name)}]"
 
 
+def tool_path(namespace: str | None, name: str) -> str:
+    """How a program reaches a tool."""
+    return "tools" + (member(namespace) if namespace else "") + member(name)
+
+
 def comment(text: str) -> str:
     return "/* " + " ".join(text.split()).replace("*/", "* /") + " */"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from callwright.protocol.tools import JsonSchema
-from callwright.schema.declarations import Declarations, member
+from callwright.schema.declarations import Declarations, tool_path
 from callwright.schema.results import unwrapped
 from callwright.tools.tool import Tool
 
@@ -39,4 +39,4 @@ def describe_run_program(declarations: str) -> str:
 
 
 def path_of(tool: Tool) -> str:
-    return "tools" + (member(tool.namespace) if tool.namespace else "") + member(tool.name)
+    return tool_path(tool.namespace, tool.name)

@@ -19,7 +19,7 @@ from callwright.protocol.items import (
     text_of,
 )
 from callwright.protocol.model import NO_RESULT, RUN_PROGRAM, HistoryItem, ProgramResult
-from callwright.schema.declarations import member
+from callwright.schema.declarations import tool_path
 from callwright.upstreams.prompted.pages import sign_of_more
 from callwright.upstreams.prompted.wording import MEND, fenced, go_on, more_pages
 
@@ -92,8 +92,7 @@ def _unread_pages(ran: list[tuple[FunctionCall, FunctionCallOutput]]) -> Iterato
 
 
 def _path_of(call: FunctionCall) -> str:
-    inside = member(call.namespace) if call.namespace and call.namespace != call.name else ""
-    return f"tools{inside}{member(call.name)}"
+    return tool_path(None if call.namespace == call.name else call.namespace, call.name)
 
 
 def _code_of(call: FunctionCall) -> str:
