@@ -1,6 +1,7 @@
 """A client that knows nothing of programs gets them all the same, and sees only its own calls."""
 
 import json
+import uuid
 
 import pytest
 from support.client import Client, answer_from
@@ -188,7 +189,7 @@ def test_a_finished_program_does_not_run_again_for_a_client_that_drops_mcp_calls
 
 def test_a_retry_gets_the_same_items(model, client, shop):
     model.replies(SUM, SHIP, "Shipped.")
-    fields = {"tools": [trusted(shop.url)], "extra_headers": {"Idempotency-Key": str(id(client))}}
+    fields = {"tools": [trusted(shop.url)], "extra_headers": {"Idempotency-Key": uuid.uuid4().hex}}
 
     first, second = (client.ask("Ship.", store=False, **fields) for _ in range(2))
 
