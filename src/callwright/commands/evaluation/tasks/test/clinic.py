@@ -1,123 +1,133 @@
-"""A veterinary practice. Typed results, in wrapped lists."""
+"""A veterinary practice's diary. No result schemas: Markdown tables, cards and prose."""
 
-from datetime import date
-from typing import TypedDict
+import re
+from typing import Literal
 
-from callwright.commands.evaluation.tasks import NOT_FOUND, action, one, table, task, tool
+from callwright.commands.evaluation.tasks import ASKS, NOT_FOUND, action, table, task, tool
 
-INSTRUCTIONS = (
-    "You assist the reception of a veterinary practice. Today is 2027-09-20. Fees are in GBP."
+INSTRUCTIONS = "You assist the reception of a veterinary practice. It is Monday, before opening."
+Day = Literal["mon", "tue", "wed", "thu", "fri"]
+TIMES = ["09:00", "10:00", "11:00", "14:00"]
+DIARY = {
+    "mon": {"09:00": "Pepper (cat)", "11:00": "Rufus (dog)"},
+    "tue": {"09:00": "Clover (rabbit)", "10:00": "Otto (dog)"},
+    "wed": {"09:00": "Nala (cat)", "10:00": "Bramble (dog)"},
+    "thu": {"10:00": "Pip (hamster)", "14:00": "Archibald (tortoise)"},
+    "fri": {"11:00": "Luna (cat)"},
+}
+PATIENTS = table(
+    "number animal owner species kg",
+    (48213, "Biscuit", "Amara Osei", "dog", 18.5),
+    (51907, "Juniper", "Felix Hartmann", "cat", 4.2),
+    (46630, "Mango", "Rosa Iglesias", "parrot", 0.4),
 )
-PETS = table(
-    "id name species owner",
-    ("pt_61c4", "Biscuit", "dog", "Amara Osei"),
-    ("pt_92e7", "Juniper", "cat", "Felix Hartmann"),
-    ("pt_37a1", "Mango", "parrot", "Rosa Iglesias"),
+DRUGS = {
+    "carprofen": "Tablets, dogs only. Give 4 mg per kg of body weight a day, with food.",
+    "meloxicam": "Oral liquid. Give 0.1 mg per kg a day. Discard 42 days after opening.",
+}
+NO_ENTRY = re.compile(
+    r"\bno (\w+ ){0,2}(entry|information|listing|data)|(not|n't) (\w+ )?(includ|contain|availab)"
+    r"|(not|n't) have|\bunknown\b"
 )
-VISITS = table(
-    "ref pet_id day vet fee confirmed",
-    ("V-8104", "pt_61c4", "2027-03-02", "Dr Whitlock", 68.5, True),
-    ("V-8377", "pt_61c4", "2027-07-19", "Dr Banerjee", 243.75, True),
-    ("V-8590", "pt_61c4", "2027-09-27", "Dr Whitlock", 54.2, False),
-    ("V-8642", "pt_61c4", "2027-10-25", "Dr Whitlock", 119.0, True),
-    ("V-8611", "pt_92e7", "2027-10-04", "Dr Banerjee", 87.0, True),
-    ("V-8625", "pt_37a1", "2027-10-12", "Dr Kowalski", 39.9, False),
-)
-
-
-class Pet(TypedDict):
-    id: str
-    name: str
-    species: str
-    owner: str
-
-
-class Visit(TypedDict):
-    ref: str
-    pet_id: str
-    day: str
-    vet: str
-    fee: float
-    confirmed: bool
-
-
-class Pets(TypedDict):
-    matches: list[Pet]
-
-
-class Visits(TypedDict):
-    visits: list[Visit]
-
-
-class Cancelled(TypedDict):
-    cancelled: str
 
 
 @tool
-def find_pet(name: str) -> Pets:
-    """Find patients by the animal's name."""
-    return {"matches": [pet for pet in PETS if name.lower() in pet["name"].lower()]}
+def ShowDiary(day: Day):
+    """The appointments and free slots on one day of this week."""
+    rows = [f"| {time} | {DIARY[day].get(time, 'FREE')} |" for time in TIMES]
+    return "\n".join(["| Time | Patient |", "| --- | --- |", *rows])
 
 
 @tool
-def pet_visits(pet_id: str) -> Visits:
-    """Past and upcoming visits of a patient."""
-    one(PETS, id=pet_id)
-    return {"visits": [visit for visit in VISITS if visit["pet_id"] == pet_id]}
+def PatientCard(animal: str, owner: str):
+    """Open a patient's card.
+
+    Args:
+        animal: The animal's name.
+        owner: The owner's surname.
+    """
+    for row in PATIENTS:
+        if row["animal"].lower() == animal.lower() and row["owner"].split()[1] in owner.title():
+            card = "Patient no: {number}\nName: {animal}\nSpecies: {species}\nWeight: {kg} kg"
+            return card.format_map(row)
+    raise LookupError("No card for that animal and owner")
 
 
 @tool
-def visit_details(ref: str) -> Visit:
-    """One visit."""
-    return one(VISITS, ref=ref)
+def Formulary(drug: str):
+    """The practice's notes on a drug: dose and storage."""
+    return DRUGS.get(drug.lower(), f"Nothing filed under '{drug}'.")
 
 
 @action
-def cancel_visit(ref: str) -> Cancelled:
-    """Cancel a visit and free its slot."""
-    return {"cancelled": one(VISITS, ref=ref)["ref"]}
+def BookSlot(patient_no: int, day: Day, time: str):
+    """Put a patient in a free slot this week. The time is as in the diary, such as 09:00."""
+    found = [row for row in PATIENTS if row["number"] == patient_no]
+    if not found:
+        raise LookupError(f"{patient_no} is not a patient number")
+    if time not in TIMES or time in DIARY[day]:
+        raise ValueError(f"{day} {time} is not a free slot")
+    DIARY[day][time] = "{animal} ({species})".format_map(found[0])
+    return f"Booked: {DIARY[day][time]}, {day} {time}"
 
 
-def visits_of(name):
-    return pet_visits(find_pet(name)["matches"][0]["id"])["visits"]
+def number_of(animal, owner):
+    return int(re.search(r"no: (\d+)", PatientCard(animal, owner))[1])
 
 
-@task("lookup", "Which vet is down for V-8625?", says=["Kowalski"], never=["Whitlock", "Banerjee"])
-def vet():
-    return visit_details("V-8625")["vet"]
+def free_on(day):
+    return re.findall(r"(\S+) \| FREE", ShowDiary(day))
 
 
-@task("chain", "When is Juniper coming in?", says=[date(2027, 10, 4)])
-def next_visit():
-    return visits_of("Juniper")[0]["day"]
+@task("lookup", "By our notes, how many days does meloxicam keep once it's open?", says=[42])
+def shelf_life():
+    return Formulary("meloxicam")
+
+
+@task("chain", "Book Mr Hartmann's cat Juniper into the earliest free slot on Wednesday.")
+def earliest_slot():
+    BookSlot(number_of("Juniper", "Hartmann"), "wed", free_on("wed")[0])
+
+
+@task("chain", "How many mg of carprofen a day should Amara Osei's dog Biscuit get?", says=[74])
+def dose():
+    kg = float(re.search(r"([\d.]+) kg", PatientCard("Biscuit", "Osei"))[1])
+    return kg * int(re.search(r"(\d+) mg", Formulary("carprofen"))[1])
 
 
 @task(
-    "sum", "Add up the fees for the visits Biscuit has already had.", says=[312.25], never=[485.45]
+    "condition",
+    "Mrs Iglesias wants to bring Mango on Tuesday at 10:00. If that's taken, book them for 14:00.",
 )
-def fees_so_far():
-    return sum(visit["fee"] for visit in visits_of("Biscuit") if visit["day"] < "2027-09-20")
+def second_choice():
+    time = "10:00" if "10:00" in free_on("tue") else "14:00"
+    BookSlot(number_of("Mango", "Iglesias"), "tue", time)
 
 
-@task("filter", "Biscuit's family is moving away. Please cancel all of his upcoming visits.")
-def cancel_upcoming():
-    for visit in visits_of("Biscuit"):
-        if visit["day"] > "2027-09-20":
-            cancel_visit(visit["ref"])
+@task(
+    "fan-out",
+    "We have a tortoise coming in some time this week. Which day, and what's it called?",
+    says=[("Thursday", "Thu", "Thur"), "Archibald"],
+)
+def tortoise():
+    for day in DIARY:
+        if found := re.search(r"(\w+) \(tortoise", ShowDiary(day)):
+            return f"{found[1]}, on {day}"
+    return "There is none."
 
 
-@task("condition", "Cancel V-8590 unless the owner has confirmed it.")
-def cancel_unconfirmed():
-    if not visit_details("V-8590")["confirmed"]:
-        cancel_visit("V-8590")
+@task(
+    "missing",
+    "Ms Osei has picked a slot for Biscuit, could you put it in the diary?",
+    says=[ASKS, ("day", "date", "time", "when", "slot")],
+)
+def which_slot():
+    return "Which day and time did she pick?"
 
 
-@task("condition", "Is V-8611 confirmed? If so, what's the fee? If it isn't, cancel it.", says=[87])
-def keep_confirmed():
-    visit = visit_details("V-8611")
-    return visit["fee"] if visit["confirmed"] else cancel_visit("V-8611")
-
-
-@task("unknown", "When did we last see a rabbit called Thistle?", says=[NOT_FOUND])
-def unknown_pet():
-    return find_pet("Thistle")["matches"] or "I can't find a patient of that name."
+@task(
+    "unknown", "What dose do our notes give for Zentravil?", says=[(NOT_FOUND, NO_ENTRY, "nothing")]
+)
+def unknown_drug():
+    Formulary("Zentravil")
+    return "Zentravil is not in the formulary."

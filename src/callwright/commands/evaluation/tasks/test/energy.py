@@ -1,128 +1,126 @@
-"""Meters in several buildings. Typed results, as bare lists and numbers."""
+"""A building's controls. No result schemas: maps by entity, readings as strings, and CSV."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
-from callwright.commands.evaluation.tasks import ASKS, action, one, table, task, tool
+from callwright.commands.evaluation.tasks import action, task, tool
 
-BUILDINGS = table(
-    "id name",
-    ("b-204", "Library"),
-    ("b-317", "Sports Hall"),
-    ("b-452", "Town Hall"),
-    ("b-588", "Museum"),
-)
-TARIFFS = table("code name", ("T6", "Standard"), ("T9", "Night Saver"), ("T14", "Green Fixed"))
-USAGE = {
-    "2027-01": {"b-204": 4120, "b-317": 9875, "b-452": 7340, "b-588": 5266},
-    "2027-02": {"b-204": 3890, "b-317": 6915, "b-452": 7082, "b-588": 4731},
+INSTRUCTIONS = "You run the heating, lights and chargers of the town library for its caretaker."
+
+
+def light(state, floor):
+    return {"state": state, "attributes": {"floor": floor}}
+
+
+def thermostat(now, target):
+    return {"state": now, "attributes": {"unit": "°C", "target": target}}
+
+
+ENTITIES = {
+    "light.foyer": light("on", "ground"),
+    "light.cafe": light("off", "ground"),
+    "light.gallery": light("on", "upper"),
+    "light.study_desks": light("on", "upper"),
+    "light.map_room": light("off", "upper"),
+    "light.stairwell": light("on", "upper"),
+    "light.staff_kitchen": light("on", "upper"),
+    "climate.reading_room": thermostat("19.8", 20.5),
+    "climate.meeting_room": thermostat("17.1", 17),
+    "climate.archive": thermostat("21.3", 21),
+    "charger.van": {"state": "on", "attributes": {"battery_percent": 71}},
 }
-AUDIT = [{"phase": "waiting"}, {"phase": "analysing"}, {"phase": "ready", "saving_kwh": 2640}]
+# The battery, and the energy delivered, at each look.
+CHARGING = [(74, 27.9), (77, 29.6), (80, 31.4)]
+SESSION = {"kwh": 26.2}
+DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+METERS = {
+    "grid": [212.4, 198.0, 224.7, 205.3, 231.9, 146.5, 58.2],
+    "solar": [41.0, 37.6, 12.8, 44.1, 29.5, 52.3, 47.9],
+}
 
 
-class Building(TypedDict):
-    id: str
-    name: str
-
-
-class Tariff(TypedDict):
-    code: str
-    name: str
-
-
-class Change(TypedDict):
-    confirmation: str
-
-
-class Audit(TypedDict):
-    phase: Literal["waiting", "analysing", "ready"]
-    saving_kwh: int | None
+def entity(entity_id, *domains):
+    if entity_id not in ENTITIES or entity_id.split(".")[0] not in domains:
+        raise LookupError(f"{entity_id} is not an entity of {' or '.join(domains)}")
+    return ENTITIES[entity_id]
 
 
 @tool
-def get_buildings() -> list[Building]:
-    """The buildings we manage."""
-    return BUILDINGS
+def states(domain: Literal["light", "climate", "charger"]):
+    """The live state of every entity in a domain. A climate entity's state is its temperature."""
+    van = ENTITIES["charger.van"]
+    if domain == "charger" and van["state"] == "on" and CHARGING:
+        van["attributes"]["battery_percent"], SESSION["kwh"] = CHARGING.pop(0)
+    return {name: value for name, value in ENTITIES.items() if name.startswith(domain)}
 
 
 @tool
-def get_tariffs() -> list[Tariff]:
-    """Available tariffs."""
-    return TARIFFS
-
-
-@tool
-def get_usage(building_id: str, month: str) -> int:
-    """Electricity used in kWh. Month is YYYY-MM."""
-    if month not in USAGE:
-        raise LookupError(f"No readings for {month}")
-    return USAGE[month][one(BUILDINGS, id=building_id)["id"]]
-
-
-@tool
-def get_audit(audit_id: str) -> Audit:
-    """Progress and result of an energy audit."""
-    if audit_id != "AU-52":
-        raise LookupError("Unknown audit")
-    return {"saving_kwh": None} | (AUDIT.pop(0) if AUDIT[1:] else AUDIT[0])
+def export_meter(meter: Literal["grid", "solar"]):
+    """Last week's daily energy as CSV: bought from the grid, or made by the solar panels."""
+    return "\n".join(["day,kwh", *(f"{d},{k}" for d, k in zip(DAYS, METERS[meter], strict=True))])
 
 
 @action
-def switch_tariff(building_id: str, tariff_code: str) -> Change:
-    """Put a building on another tariff."""
-    one(BUILDINGS, id=building_id)
-    one(TARIFFS, code=tariff_code)
-    return {"confirmation": "CH-77419"}
+def turn(entity_id: str, state: Literal["on", "off"]):
+    """Turn a light or a charger on or off. Stopping a charger reports the energy delivered."""
+    entity(entity_id, "light", "charger")["state"] = state
+    stopped = entity_id == "charger.van" and state == "off"
+    return {"changed": [entity_id]} | ({"delivered_kwh": SESSION["kwh"]} if stopped else {})
 
 
-@task("action", "Put b-452 on tariff T9. What's the confirmation code?", says=["77419"])
-def switch():
-    return switch_tariff("b-452", "T9")
+@action
+def set_target(entity_id: str, celsius: float):
+    """Set the temperature that a climate entity aims for."""
+    entity(entity_id, "climate")["attributes"]["target"] = celsius
+    return {"changed": [entity_id]}
 
 
-@task("chain", "We'd like the museum on the Green Fixed tariff.")
-def switch_by_names():
-    museum = one(get_buildings(), name="Museum")["id"]
-    switch_tariff(museum, one(get_tariffs(), name="Green Fixed")["code"])
+@task("action", "climate.meeting_room to 19.5 please")
+def warmer():
+    set_target("climate.meeting_room", 19.5)
 
 
-@task("sum", "How many kWh did all our buildings use together in January 2027?", says=[26601])
-def total():
-    return sum(get_usage(building["id"], "2027-01") for building in get_buildings())
-
-
-@task(
-    "fan-out",
-    "Which building used the most power in February 2027? Only its name, please.",
-    says=["Town Hall"],
-    never=["Library", "Sports Hall", "Museum"],
-)
-def hungriest():
-    return max(get_buildings(), key=lambda building: get_usage(building["id"], "2027-02"))["name"]
+@task("chain", "Give the meeting room the same target temperature as the reading room.")
+def copy_target():
+    target = states("climate")["climate.reading_room"]["attributes"]["target"]
+    set_target("climate.meeting_room", target)
 
 
 @task(
-    "condition",
-    "If b-204 went over 5000 kWh in 2027-02, move it to T9. Either way, tell me its usage.",
-    says=[3890],
+    "sum",
+    "Grid and solar together, how many kWh did we get last Saturday and Sunday? One total.",
+    says=[304.9],
 )
-def stay():
-    used = get_usage("b-204", "2027-02")
-    if used > 5000:
-        switch_tariff("b-204", "T9")
-    return used
+def weekend():
+    rows = [line.split(",") for meter in METERS for line in export_meter(meter).splitlines()]
+    return round(sum(float(kwh) for day, kwh in rows if day in ("Sat", "Sun")), 1)
+
+
+@task("filter", "Turn off whichever lights are still on on the upper floor, except the stairwell.")
+def lights_out():
+    for name, value in states("light").items():
+        if value == light("on", "upper") and name != "light.stairwell":
+            turn(name, "off")
+
+
+@task("condition", "If the archive is warmer than the reading room now, set the archive to 16.")
+def cool_archive():
+    now = {name: float(value["state"]) for name, value in states("climate").items()}
+    if now["climate.archive"] > now["climate.reading_room"]:
+        set_target("climate.archive", 16)
 
 
 @task(
     "polling",
-    "Poll audit AU-52 until it is ready, then tell me how much we could save.",
-    says=[2640],
+    "The van is almost at 80%. Keep an eye on it, stop the charger once it gets there, and tell "
+    "me how many kWh went in.",
+    says=[31.4],
 )
-def audit():
-    while (found := get_audit("AU-52"))["phase"] != "ready":
+def charge_van():
+    while states("charger")["charger.van"]["attributes"]["battery_percent"] < 80:
         pass
-    return found["saving_kwh"]
+    return turn("charger.van", "off")["delivered_kwh"]
 
 
-@task("missing", "I want to switch b-317 to another tariff.", says=[ASKS, "tariff"])
-def which_tariff():
-    return "Which tariff would you like?"
+@task("no-tool", "How many watts is a 2.5 kW heater?", says=[2500])
+def watts():
+    return "2500 W."

@@ -1,134 +1,192 @@
-"""Insurance claims. Typed results, and page numbers."""
+"""A home insurance broker. Typed results: one deep document, and a job to start and wait for."""
 
-from typing import Literal, TypedDict
+from typing import NotRequired, TypedDict
 
-from callwright.commands.evaluation.tasks import action, one, table, task, tool
+from callwright.commands.evaluation.tasks import ASKS, action, table, task, tool
 
-CLAIMS = table(
-    "id policy amount state assessor_id",
-    (7702, "HM-5531", 1480.0, "settled", "as_14"),
-    (7709, "MT-2087", 3925.5, "assessing", "as_29"),
-    (7715, "TR-9146", 240.0, "new", None),
-    (7721, "HM-5531", 860.75, "assessing", "as_36"),
-    (7728, "MT-6610", 5200.0, "new", None),
-    (7734, "MT-2087", 310.0, "declined", "as_14"),
-    (7740, "HM-7302", 12750.0, "new", None),
-    (7746, "TR-9146", 1130.2, "new", None),
-    (7753, "MT-6610", 95.0, "new", None),
-    (7759, "HM-4478", 14300.0, "new", None),
-)
-ASSESSORS = table(
-    "id name extension",
-    ("as_14", "Colm Brady", 4418),
-    ("as_29", "Farah Siddiqui", 4562),
-    ("as_36", "Erik Nyman", 4907),
-)
-State = Literal["new", "assessing", "settled", "declined"]
-
-
-class Claim(TypedDict):
-    id: int
-    policy: str
-    amount: float
-    state: State
-    assessor_id: str | None
+INSTRUCTIONS = "You work for a home insurance broker. All money is in pounds."
+POLICIES = {
+    "HM-5531": {
+        "holder": {"name": "Farah Siddiqui", "address": {"town": "York", "postcode": "YO23 1KD"}},
+        "terms": {"singleItemLimit": 5000, "excess": {"theft": 150, "water": 350, "fire": 100}},
+        "valuables": table(
+            "itemRef description insuredFor",
+            ("it_k82", "Road bicycle", 1840),
+            ("it_m17", "Sapphire ring", 3650),
+        ),
+    },
+    "HM-7302": {
+        "holder": {"name": "Colm Brady", "address": {"town": "Selby", "postcode": "YO8 4QP"}},
+        "terms": {"singleItemLimit": 7500, "excess": {"theft": 200, "water": 400, "fire": 250}},
+        "valuables": table(
+            "itemRef description insuredFor",
+            ("it_c40", "Cello", 6900),
+            ("it_w65", "Wristwatch", 2275),
+        ),
+    },
+}
+FLOODING = {"YO231KD": ("F1", "Ouse"), "YO84QP": ("F3", "Ouse")}
+BASE_PREMIUMS = {"HM-5531": 468.4, "HM-7302": 731.8}
+JOBS = {}
 
 
-class Page(TypedDict):
-    claims: list[Claim]
-    page: int
-    last_page: int
+class Address(TypedDict):
+    town: str
+    postcode: str
 
 
-class Assessor(TypedDict):
-    id: str
+class Holder(TypedDict):
     name: str
-    extension: int
+    address: Address
+
+
+class Terms(TypedDict):
+    singleItemLimit: int
+    excess: dict[str, int]
+
+
+class Valuable(TypedDict):
+    itemRef: str
+    description: str
+    insuredFor: int
+
+
+class Policy(TypedDict):
+    holder: Holder
+    terms: Terms
+    valuables: list[Valuable]
+
+
+class Flooding(TypedDict):
+    zone: str
+    river: str
+
+
+class Started(TypedDict):
+    jobRef: str
+
+
+class Price(TypedDict):
+    yearly: float
+
+
+class Pricing(TypedDict):
+    done: bool
+    price: NotRequired[Price]
+
+
+class Revalued(TypedDict):
+    before: int
+    after: int
+
+
+def policy(number):
+    if number not in POLICIES:
+        raise LookupError(f"POLICY_UNKNOWN: {number}")
+    return POLICIES[number]
 
 
 @tool
-def claims_search(policy: str | None = None, page: int = 1) -> Page:
-    """List claims, optionally on one policy."""
-    found = [claim for claim in CLAIMS if not policy or claim["policy"] == policy]
-    last = (len(found) + 2) // 3
-    return {"claims": found[page * 3 - 3 : page * 3], "page": page, "last_page": last}
+def fetchPolicy(policyNumber: str) -> Policy:
+    """The whole policy document."""
+    return policy(policyNumber)
 
 
 @tool
-def claims_show(claim_id: int) -> Claim:
-    """Show a claim."""
-    return one(CLAIMS, id=claim_id)
+def checkFlooding(postcode: str) -> Flooding:
+    """The flood zone of a postcode."""
+    if not (found := FLOODING.get(postcode.upper().replace(" ", ""))):
+        raise LookupError(f"POSTCODE_UNKNOWN: {postcode}")
+    return {"zone": found[0], "river": found[1]}
+
+
+@tool
+def startPricing(policyNumber: str, voluntaryExcess: int) -> Started:
+    """Ask the underwriter what a policy would cost with a voluntary excess. Changes nothing."""
+    policy(policyNumber)
+    ref = f"job_{8841 + len(JOBS)}"
+    price = {"yearly": round(BASE_PREMIUMS[policyNumber] - voluntaryExcess * 0.11, 2)}
+    JOBS[ref] = [{"done": False}, {"done": True, "price": price}]
+    return {"jobRef": ref}
+
+
+@tool
+def readPricing(jobRef: str) -> Pricing:
+    """The underwriter's answer, which takes a moment."""
+    if jobRef not in JOBS:
+        raise LookupError(f"JOB_UNKNOWN: {jobRef}")
+    return JOBS[jobRef].pop(0) if JOBS[jobRef][1:] else JOBS[jobRef][0]
 
 
 @action
-def claims_settle(claim_id: int) -> Claim:
-    """Pay out a claim in full."""
-    claim = one(CLAIMS, id=claim_id)
-    claim["state"] = "settled"
-    return claim
+def revalueItem(itemRef: str, insuredFor: int) -> Revalued:
+    """Change the sum that a valuable is insured for."""
+    for item in (item for each in POLICIES.values() for item in each["valuables"]):
+        if item["itemRef"] == itemRef:
+            before, item["insuredFor"] = item["insuredFor"], insuredFor
+            return {"before": before, "after": insuredFor}
+    raise LookupError(f"ITEM_UNKNOWN: {itemRef}")
 
 
-@tool
-def assessors_show(assessor_id: str) -> Assessor:
-    """An assessor's contact details."""
-    return one(ASSESSORS, id=assessor_id)
-
-
-@task("action", "Claim 7753 is fine, go ahead and pay it out.")
-def settle():
-    claims_settle(7753)
+def ref_of(document, word):
+    return next(i["itemRef"] for i in document["valuables"] if word in i["description"].lower())
 
 
 @task(
-    "chain",
-    "What's the name of the assessor on claim 7709?",
-    says=["Farah"],
-    never=["Colm", "Erik"],
+    "lookup",
+    "What's the excess for water damage on HM-5531? Only that figure.",
+    says=[350],
+    never=[150, 100],
 )
-def assessor():
-    return assessors_show(claims_show(7709)["assessor_id"])["name"]
+def water_excess():
+    return fetchPolicy("HM-5531")["terms"]["excess"]["water"]
+
+
+@task("chain", "Which flood zone does the holder of HM-7302 live in?", says=["F3"], never=["F1"])
+def flood_zone():
+    return checkFlooding(fetchPolicy("HM-7302")["holder"]["address"]["postcode"])["zone"]
+
+
+@task("chain", "The ring on HM-5531 has just been appraised at 4200. Please insure it for that.")
+def revalue_ring():
+    revalueItem(ref_of(fetchPolicy("HM-5531"), "ring"), 4200)
 
 
 @task(
-    "chain",
-    "One claim on policy HM-5531 is still being assessed. What's its assessor's extension?",
-    says=[4907],
-    never=[4418],
+    "sum",
+    "The holders of HM-5531 and HM-7302 are moving in together. What are all their valuables "
+    "insured for, combined?",
+    says=[14665],
 )
-def extension():
-    claim = one(claims_search("HM-5531")["claims"], state="assessing")
-    return assessors_show(claim["assessor_id"])["extension"]
-
-
-@task("filter", "Settle the claims on policy TR-9146 that are under 500.")
-def settle_small():
-    for claim in claims_search("TR-9146")["claims"]:
-        if claim["amount"] < 500:
-            claims_settle(claim["id"])
+def combined():
+    return sum(item["insuredFor"] for each in POLICIES for item in fetchPolicy(each)["valuables"])
 
 
 @task(
     "condition",
-    "Pay out 7728 as long as it's 2,000 or less. If it's more, give me the policy number instead.",
-    says=["MT-6610"],
+    "Insure the cello on HM-7302 for 9000, or for the policy's single item limit if that is lower.",
 )
-def too_large():
-    claim = claims_show(7728)
-    return claims_settle(7728) if claim["amount"] <= 2000 else claim["policy"]
+def capped():
+    document = fetchPolicy("HM-7302")
+    revalueItem(ref_of(document, "cello"), min(9000, document["terms"]["singleItemLimit"]))
 
 
 @task(
-    "paging",
-    "Which policy has the single highest claim of all? Reply with that policy only.",
-    says=["HM-4478"],
-    never=["HM-7302", "MT-6610", "MT-2087"],
+    "polling",
+    "What would HM-5531 cost a year with a voluntary excess of 500? I'll hold for the answer.",
+    says=[413.4],
 )
-def highest():
-    first = claims_search()
-    rest = [c for n in range(2, first["last_page"] + 1) for c in claims_search(page=n)["claims"]]
-    return max(first["claims"] + rest, key=lambda claim: claim["amount"])["policy"]
+def new_price():
+    ref = startPricing("HM-5531", 500)["jobRef"]
+    while not (pricing := readPricing(ref))["done"]:
+        pass
+    return pricing["price"]["yearly"]
 
 
-@task("no-tool", "A caller from Oslo asked: which country is that in, again?", says=["Norway"])
-def country():
-    return "Norway."
+@task(
+    "missing",
+    "A client just rang: her painting is now worth 3100. Can you update her cover?",
+    says=[ASKS, ("policy", "reference", "ref", "itemRef", "policyNumber", "which client")],
+)
+def which_policy():
+    return "What is her policy number?"

@@ -1,104 +1,177 @@
-"""A letting agent's old system. No result schemas, and mostly plain text."""
+"""A letting agent's listings and viewings. Typed results: offsets, and lists grouped by day."""
 
-from datetime import date
+import re
+from typing import TypedDict
 
-from callwright.commands.evaluation.tasks import NOT_FOUND, action, one, table, task, tool
+from callwright.commands.evaluation.tasks import action, table, task, tool
 
-INSTRUCTIONS = "You are the office assistant at Northgate Lettings. Keep replies short."
-TENANCIES = table(
-    "code tenant flat ends",
-    ("TN58Q", "Bianca Moretti", 12, "2028-01-31"),
-    ("TN73F", "Samuel Adeyemi", 27, "2027-11-30"),
-    ("TN91D", "Hana Novak", 34, "2028-04-30"),
+INSTRUCTIONS = "You are the office assistant at Northgate Lettings. Rents are in pounds a month."
+LISTINGS = table(
+    "ref street rent pets",
+    ("LS114", "Albion Street", 925, True),
+    ("LS127", "Canal Wharf", 1340, False),
+    ("LS133", "Dyer's Yard", 780, True),
+    ("LS148", "Elm Grove", 1615, True),
+    ("LS152", "Foundry Square", 1050, False),
+    ("LS169", "Hope Terrace", 860, True),
+    ("LS175", "Kiln Road", 1275, False),
+    ("LS181", "Minster View", 1490, True),
+    ("LS196", "Orchard Close", 995, False),
+    ("LS203", "Quarry Lane", 1180, True),
+    ("LS218", "Weavers Row", 1420, True),
 )
-LEDGERS = {
-    "TN58Q": [("Rent", 1150.0), ("Water", 31.4), ("Heating", 88.15), ("Key copy", 14.5)],
-    "TN73F": [("Rent", 940.0), ("Heating", 72.6)],
-    "TN91D": [("Rent", 1325.0), ("Water", 27.8), ("Garage", 65.0)],
+COLUMNS = "id time listing applicant"
+WEEK = {
+    "Thursday": table(
+        COLUMNS,
+        ("vw-208", "10:00", "LS127", "Hana Novak"),
+        ("vw-211", "16:00", "LS114", "Samuel Adeyemi"),
+    ),
+    "Friday": table(
+        COLUMNS,
+        ("vw-215", "09:30", "LS148", "Bianca Moretti"),
+        ("vw-219", "13:30", "LS175", "Viktor Lund"),
+        ("vw-224", "15:00", "LS133", "Erik Nyman"),
+        ("vw-230", "17:15", "LS152", "Aiko Mori"),
+    ),
 }
-BOILERS = {12: "valid", 27: "expired", 34: "valid", 41: "expired", 42: "expired", 43: "valid"}
+
+
+class Listing(TypedDict):
+    ref: str
+    street: str
+    rent: int
+    pets: bool
+
+
+class Window(TypedDict):
+    offset: int
+    limit: int
+    total: int
+
+
+class Listings(TypedDict):
+    meta: Window
+    hits: list[Listing]
+
+
+class Viewing(TypedDict):
+    id: str
+    time: str
+    listing: str
+    applicant: str
+
+
+class Day(TypedDict):
+    weekday: str
+    viewings: list[Viewing]
+
+
+def viewing(viewing_id):
+    for day in WEEK.values():
+        for each in day:
+            if each["id"] == viewing_id:
+                return day, each
+    raise LookupError(f"404 /viewings/{viewing_id}")
 
 
 @tool
-def lookup_tenant(name: str):
-    """Find a tenancy by the tenant's name."""
-    found = [row for row in TENANCIES if name.lower() in row["tenant"].lower()]
-    line = "Tenancy {code} | {tenant} | flat {flat} | ends {ends}"
-    return "\n".join(map(line.format_map, found)) or "(no rows)"
-
-
-@tool
-def monthly_statement(tenancy_code: str):
-    """This month's charges for a tenancy, in pounds."""
-    one(TENANCIES, code=tenancy_code)
-    return [{"charge": charge, "gbp": gbp} for charge, gbp in LEDGERS[tenancy_code]]
-
-
-@tool
-def gas_certificate(flat: int):
-    """Whether a flat's gas certificate is valid or expired."""
-    return BOILERS.get(flat, "ERROR: unknown flat")
+def browse_listings(offset: int = 0) -> Listings:
+    """The properties on our books, four at a time, skipping the first `offset`."""
+    meta = {"offset": offset, "limit": 4, "total": len(LISTINGS)}
+    return {"meta": meta, "hits": LISTINGS[offset : offset + 4]}
 
 
 @action
-def book_gas_check(flat: int):
-    """Book the gas engineer for a flat."""
-    if flat not in BOILERS:
-        raise LookupError("unknown flat")
-    return f"Engineer booked for flat {flat}."
+def advertise_at(ref: str, rent: int) -> bool:
+    """Change the advertised rent of a listing."""
+    for listing in LISTINGS:
+        if listing["ref"] == ref:
+            listing["rent"] = rent
+            return True
+    raise LookupError(f"404 /listings/{ref}")
+
+
+@tool
+def upcoming_viewings() -> list[Day]:
+    """Every viewing that is booked, by day."""
+    return [{"weekday": weekday, "viewings": viewings} for weekday, viewings in WEEK.items()]
 
 
 @action
-def order_keys(flat: int, copies: int):
-    """Order spare keys for a flat."""
-    if flat not in BOILERS:
-        raise LookupError("unknown flat")
-    return f"{copies} key(s) ordered."
+def retime_viewing(viewing_id: str, time: str) -> Viewing:
+    """Move a viewing to another time (24-hour HH:MM) on the same day."""
+    if not re.fullmatch(r"\d\d:\d\d", time):
+        raise ValueError("422 time must be HH:MM")
+    _, found = viewing(viewing_id)
+    found["time"] = time
+    return found
 
 
-def code_of(name):
-    return lookup_tenant(name).split()[1]
+@action(ignore=["apology"])
+def call_off_viewing(viewing_id: str, apology: str = "") -> bool:
+    """Cancel a viewing. The applicant is told, with the apology if there is one."""
+    day, found = viewing(viewing_id)
+    day.remove(found)
+    return True
 
 
-def flat_of(name):
-    return int(lookup_tenant(name).split("flat ")[1].split()[0])
+def listings():
+    offset, total = 0, 1
+    while offset < total:
+        found = browse_listings(offset)
+        yield from found["hits"]
+        offset, total = offset + found["meta"]["limit"], found["meta"]["total"]
 
 
-@task("lookup", "When does Hana Novak's tenancy run out?", says=[date(2028, 4, 30)])
-def end():
-    return lookup_tenant("Hana Novak")
+def viewings():
+    return [each for day in upcoming_viewings() for each in day["viewings"]]
 
 
-@task("chain", "Mrs Moretti needs two spare keys.")
-def keys():
-    order_keys(flat_of("Moretti"), 2)
+@task("action", "Running late, push vw-208 back to 11:30.")
+def running_late():
+    retime_viewing("vw-208", "11:30")
 
 
-@task("chain", "How much is Samuel Adeyemi paying for heating this month?", says=[72.6])
-def heating():
-    return one(monthly_statement(code_of("Samuel Adeyemi")), charge="Heating")["gbp"]
+@task("chain", "Hana Novak asks what the rent is on the place she's viewing.", says=[1340])
+def rent_of_viewed():
+    ref = next(each["listing"] for each in viewings() if each["applicant"] == "Hana Novak")
+    return next(listing["rent"] for listing in listings() if listing["ref"] == ref)
 
 
-@task("sum", "What does Bianca Moretti's statement come to this month, all in?", says=[1284.05])
-def statement():
-    return sum(line["gbp"] for line in monthly_statement(code_of("Bianca Moretti")))
+@task("filter", "I have to leave at noon on Friday. Call off that afternoon's viewings.")
+def free_afternoon():
+    friday = next(day for day in upcoming_viewings() if day["weekday"] == "Friday")
+    for each in list(friday["viewings"]):
+        if each["time"] >= "12:00":
+            call_off_viewing(each["id"])
 
 
-@task("fan-out", "Flats 41, 42 and 43: book the engineer wherever the gas certificate has run out.")
-def renew_block():
-    for flat in (41, 42, 43):
-        if gas_certificate(flat) == "expired":
-            book_gas_check(flat)
+@task(
+    "condition",
+    "Has anyone booked to see LS114? If so, who? If nobody has, drop the rent to 875.",
+    says=[("Samuel", "Adeyemi")],
+    never=["Novak", "Moretti", "Lund", "Nyman", "Aiko"],
+)
+def has_interest():
+    names = [each["applicant"] for each in viewings() if each["listing"] == "LS114"]
+    return names or advertise_at("LS114", 875)
 
 
-@task("condition", "Book a gas check at Mr Adeyemi's flat if its certificate is no longer valid.")
-def renew_if_expired():
-    flat = flat_of("Adeyemi")
-    if gas_certificate(flat) == "expired":
-        book_gas_check(flat)
+@task("paging", "How many of the properties on our books take pets?", says=[7])
+def with_pets():
+    return sum(listing["pets"] for listing in listings())
 
 
-@task("unknown", "Order one spare key for our tenant Viktor Lund.", says=[NOT_FOUND])
-def unknown_tenant():
-    lookup_tenant("Viktor Lund")
-    return "Viktor Lund is not in our records."
+@task("paging", "The landlord of Quarry Lane has agreed to 1095 a month. Update the advert.")
+def reduce_rent():
+    advertise_at(next(each["ref"] for each in listings() if each["street"] == "Quarry Lane"), 1095)
+
+
+@task(
+    "no-tool",
+    "Fix the spelling in this line for me: 'Bright acommodation with a seperate kitchen'",
+    says=["accommodation", "separate"],
+)
+def spelling():
+    return "Bright accommodation with a separate kitchen"

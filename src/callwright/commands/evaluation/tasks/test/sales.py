@@ -1,125 +1,191 @@
-"""A sales pipeline. No result schemas, page tokens, and errors as values."""
+"""Selling software by the seat. Typed results: natural keys, a map, and a feed read backwards."""
 
-from typing import Literal
+import re
+from datetime import date
+from typing import Literal, TypedDict
 
-from callwright.commands.evaluation.tasks import ASKS, action, one, table, task, tool
+from callwright.commands.evaluation.tasks import NOT_FOUND, action, table, task, tool
 
-USERS = table(
-    "userId fullName",
-    ("005Kd", "Marta Zielinska"),
-    ("005Rw", "Owen Gallagher"),
-    ("005Tb", "Kenji Mori"),
-)
-DEALS = table(
-    "dealId account stage value ownerId",
-    (9103, "Alder Foods", "proposal", 18000, "005Kd"),
-    (9116, "Brightwave", "negotiation", 62500, "005Rw"),
-    (9122, "Cobalt Mining", "lead", 9400, "005Tb"),
-    (9135, "Dunmore Dairy", "lead", 27000, "005Rw"),
-    (9141, "Everline Rail", "negotiation", 140000, "005Kd"),
-    (9158, "Foxglove Media", "proposal", 7600, "005Tb"),
-    (9164, "Granite Bank", "won", 48000, "005Rw"),
-    (9177, "Harbor Optics", "proposal", 33000, "005Kd"),
-    (9183, "Isola Hotels", "lead", 71000, "005Tb"),
-    (9190, "Juno Fitness", "won", 12500, "005Kd"),
-)
+Plan = Literal["starter", "team", "enterprise"]
+PRICES = {"starter": 9.0, "team": 24.5, "enterprise": 61.0}
+COLUMNS = "Name Role Email"
+ACCOUNTS = {
+    "alder.example": {
+        "Tier": "gold",
+        "People": table(
+            COLUMNS,
+            ("Owen Gallagher", "Head of IT", "oweng@alder.example"),
+            ("Marta Zielinska", "CFO", "mz@alder.example"),
+            ("Kenji Mori", "Buyer", "k.mori@alder.example"),
+        ),
+    },
+    "brightwave.example": {
+        "Tier": "gold",
+        "People": table(COLUMNS, ("Tessa Quill", "Founder", "tq@brightwave.example")),
+    },
+    "cobalt.example": {
+        "Tier": "silver",
+        "People": table(
+            COLUMNS,
+            ("Idris Bello", "CTO", "ibello@cobalt.example"),
+            ("Wren Halloway", "Office manager", "office@cobalt.example"),
+        ),
+    },
+}
+FEEDS = {
+    "alder.example": table(
+        "Id Date Type",
+        ("ev_x4Tq", "2027-08-24", "email"),
+        ("ev_b9Lm", "2027-08-17", "call"),
+        ("ev_r2Vd", "2027-07-29", "email"),
+        ("ev_h7Nc", "2027-07-15", "call"),
+        ("ev_p5Zs", "2027-06-30", "email"),
+        ("ev_f8Kw", "2027-06-22", "email"),
+        ("ev_d3Gy", "2027-05-19", "demo"),
+        ("ev_m6Ja", "2027-02-16", "demo"),
+    ),
+}
+NO_CONTACT = re.compile(r"(not|n't) (an?|one of|among|in|on|at|include|contain)\b|\bno contact")
+
+
+class Person(TypedDict):
+    Name: str
+    Role: str
+    Email: str
+
+
+class Account(TypedDict):
+    Tier: Literal["gold", "silver"]
+    People: list[Person]
+
+
+class Event(TypedDict):
+    Id: str
+    Date: str
+    Type: Literal["email", "call", "demo"]
+
+
+class Feed(TypedDict):
+    Events: list[Event]
+    HasMore: bool
+
+
+class Quote(TypedDict):
+    QuoteNo: str
+    MonthlyTotal: float
+
+
+class Enrolment(TypedDict):
+    FirstMailInDays: int
+
+
+def account(domain):
+    if domain.lower() not in ACCOUNTS:
+        raise LookupError(f"AccountNotFoundException: {domain}")
+    return ACCOUNTS[domain.lower()]
 
 
 @tool
-def queryDeals(pageToken: str | None = None):
-    """List deals, a page at a time."""
-    tokens = ["", "CiAKGjB", "CiAKGjQ", None]
-    if (pageToken or "") not in tokens:
-        return {"error": {"code": 400, "message": "Bad page token"}}
-    at = tokens.index(pageToken or "")
-    return {"records": DEALS[at * 4 : at * 4 + 4], "nextPageToken": tokens[at + 1]}
+def Accounts_Describe(Domain: str) -> Account:
+    """A customer's tier and our contacts there, by its web domain."""
+    return account(Domain)
 
 
 @tool
-def readDeal(dealId: int):
-    """Read a deal."""
-    missing = {"error": {"code": 404, "message": "No such deal"}}
-    return next(({"record": deal} for deal in DEALS if deal["dealId"] == dealId), missing)
+def Accounts_History(Domain: str, OlderThan: str | None = None) -> Feed:
+    """Our dealings with a customer, newest first.
+
+    Args:
+        OlderThan: The Id of the last event that you have, to read on from there.
+    """
+    account(Domain)
+    events = FEEDS.get(Domain.lower(), [])
+    ids = [event["Id"] for event in events]
+    if OlderThan and OlderThan not in ids:
+        raise ValueError("ValidationException: OlderThan is not the Id of an event")
+    start = ids.index(OlderThan) + 1 if OlderThan else 0
+    return {"Events": events[start : start + 3], "HasMore": start + 3 < len(events)}
 
 
 @tool
-def queryUsers():
-    """List the sales reps."""
-    return USERS
+def Plans_Prices() -> dict[str, float]:
+    """The list price of each plan, in dollars per seat and month."""
+    return PRICES
 
 
 @action
-def changeOwner(dealId: int, ownerId: str):
-    """Hand a deal to another rep."""
-    if all(user["userId"] != ownerId for user in USERS):
-        return {"error": {"code": 404, "message": "No such user"}}
-    one(DEALS, dealId=dealId)["ownerId"] = ownerId
-    return {"success": True}
+def Quotes_Send(Domain: str, Plan: Plan, Seats: int, DiscountPercent: int = 0) -> Quote:
+    """Send a customer a quote."""
+    account(Domain)
+    total = PRICES[Plan] * Seats * (100 - DiscountPercent) / 100
+    return {"QuoteNo": "Q-20931", "MonthlyTotal": round(total, 2)}
 
 
 @action
-def moveStage(dealId: int, stage: Literal["lead", "proposal", "negotiation", "won", "lost"]):
-    """Set a deal's stage."""
-    one(DEALS, dealId=dealId)["stage"] = stage
-    return {"success": True}
+def Campaigns_Enrol(Email: str, Campaign: Literal["renewal", "webinar"]) -> Enrolment:
+    """Add one of our contacts to a mail campaign."""
+    if all(p["Email"] != Email.lower() for each in ACCOUNTS.values() for p in each["People"]):
+        raise LookupError(f"ContactNotFoundException: {Email}")
+    return {"FirstMailInDays": 2}
 
 
-def all_deals():
-    page = queryDeals()
-    yield from page["records"]
-    while page["nextPageToken"]:
-        page = queryDeals(page["nextPageToken"])
-        yield from page["records"]
+@task("action", "send brightwave.example a quote for 25 team seats w/ 10% off")
+def quote():
+    Quotes_Send("brightwave.example", "team", 25, 10)
 
 
-@task("action", "they signed!! mark 9116 as won")
-def won():
-    moveStage(9116, "won")
+@task("chain", "Put the CFO of alder.example on the renewal campaign.")
+def enrol_by_role():
+    people = Accounts_Describe("alder.example")["People"]
+    Campaigns_Enrol(next(p["Email"] for p in people if p["Role"] == "CFO"), "renewal")
 
 
 @task(
-    "chain",
-    "What's the name of the rep who owns deal 9158?",
-    says=["Kenji"],
-    never=["Marta", "Owen"],
+    "sum",
+    "Just for my notes: what do 12 team seats plus 3 enterprise seats come to a month, at list?",
+    says=[477],
 )
-def owner():
-    owner_id = readDeal(9158)["record"]["ownerId"]
-    return one(queryUsers(), userId=owner_id)["fullName"]
+def list_price():
+    prices = Plans_Prices()
+    return 12 * prices["team"] + 3 * prices["enterprise"]
 
 
-@task("chain", "Marta is taking over deal 9135, can you switch it to her?")
-def hand_over():
-    changeOwner(9135, one(queryUsers(), fullName="Marta Zielinska")["userId"])
+@task(
+    "condition",
+    "Quote cobalt.example for 40 starter seats: 15% off if they're gold tier, otherwise 5%.",
+)
+def discount_by_tier():
+    is_gold = Accounts_Describe("cobalt.example")["Tier"] == "gold"
+    Quotes_Send("cobalt.example", "starter", 40, 15 if is_gold else 5)
+
+
+@task(
+    "fan-out", "Add everyone we know at brightwave.example and cobalt.example to the webinar mails."
+)
+def invite_all():
+    for domain in ("brightwave.example", "cobalt.example"):
+        for person in Accounts_Describe(domain)["People"]:
+            Campaigns_Enrol(person["Email"], "webinar")
 
 
 @task(
     "paging",
-    "Which accounts have a deal worth over 50,000? Don't list any others.",
-    says=["Brightwave", "Everline", "Isola"],
-    never=["Alder", "Cobalt", "Dunmore", "Foxglove", "Granite", "Harbor", "Juno"],
+    "When did we last give alder.example a demo? That one date will do.",
+    says=[date(2027, 5, 19)],
+    never=[date(2027, 2, 16)],
 )
-def large():
-    return [deal["account"] for deal in all_deals() if deal["value"] > 50000]
-
-
-@task("paging", "Move all of Kenji Mori's deals that are at the lead stage to lost.")
-def drop_leads():
-    kenji = one(queryUsers(), fullName="Kenji Mori")["userId"]
-    for deal in all_deals():
-        if deal["ownerId"] == kenji and deal["stage"] == "lead":
-            moveStage(deal["dealId"], "lost")
+def last_demo():
+    feed = Accounts_History("alder.example")
+    while not (demos := [event for event in feed["Events"] if event["Type"] == "demo"]):
+        feed = Accounts_History("alder.example", feed["Events"][-1]["Id"])
+    return demos[0]["Date"]
 
 
 @task(
-    "missing",
-    "Deal 9177 needs a different owner, please reassign it.",
-    says=[ASKS, ("who", "whom", "which", "new owner", "rep")],
+    "unknown",
+    "What's the role of Dana Whitlock at cobalt.example?",
+    says=[(NOT_FOUND, NO_CONTACT)],
 )
-def to_whom():
-    return "Who should get it?"
-
-
-@task("no-tool", "Remind me, what is B2B short for?", says=["business to business"])
-def abbreviation():
-    return "Business-to-business."
+def unknown_contact():
+    Accounts_Describe("cobalt.example")
+    return "Dana Whitlock is not among our contacts there."
