@@ -111,7 +111,7 @@ def test_an_unknown_field_is_ignored_and_a_compressed_body_is_read(server, model
 
 
 def test_an_unknown_route_points_to_the_right_one(server):
-    status, body = request(f"{server.base_url}/chat/completions", {})
+    status, body = request(f"{server.base_url}/completions", {})
 
     assert status == 404
     assert "/v1/responses" in body["error"]["message"]

@@ -18,3 +18,8 @@ class FrontEnd(NamedTuple):
     operations: Sequence[Operation]
     error_body: ErrorBody  # For every fault on its paths, a refused key included.
     drain: Callable[[], Awaitable[None]] | None = None  # Ends connections that outlast a request.
+
+
+def also_deployed(path: str, handler: Handler) -> list[Operation]:
+    """With Azure's form of the path, whose `deployment` is the name of the model."""
+    return [("POST", path, handler), ("POST", f"/deployments/{{deployment:.+}}{path}", handler)]

@@ -1,11 +1,12 @@
 """JSON replies, and the one place where an error becomes HTTP."""
 
 import math
+from collections.abc import Mapping
 
 import msgspec
 from aiohttp import web
 
-from callwright.errors import ApiError, Unauthorized
+from callwright.errors import ApiError, ErrorFields, InvalidModelOutput, Unauthorized
 from callwright.frontends.interface import ErrorBody
 
 _encode = msgspec.json.Encoder().encode
@@ -20,10 +21,20 @@ def openai_error(error: ApiError) -> object:
     return {"error": error.fields()}
 
 
+def renamed(error: ApiError, names: Mapping[str, str]) -> ErrorFields:
+    """Errors name the fields of a Responses request. `names` has another protocol's for them."""
+    fields = error.fields()
+    if name := names.get(error.param or ""):
+        fields |= {"param": name, "message": error.message.replace(f"'{error.param}'", f"'{name}'")}
+    return fields
+
+
 def error_reply(error: ApiError, body: ErrorBody) -> web.Response:
     reply = json_reply(body(error), error.status)
     if error.retry_after is not None:
         reply.headers["Retry-After"] = str(math.ceil(error.retry_after))
     if isinstance(error, Unauthorized):
         reply.headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, InvalidModelOutput):  # The model has had its tries.
+        reply.headers["X-Should-Retry"] = "false"
     return reply

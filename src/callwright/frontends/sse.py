@@ -40,4 +40,9 @@ async def send_frames(
 
 
 def _on_the_wire(frames: list[Frame]) -> bytes:
-    return b"".join([b"event: %b\ndata: %b\n\n" % (name.encode(), data) for name, data in frames])
+    return b"".join(
+        [
+            b"event: %b\ndata: %b\n\n" % (name.encode(), data) if name else b"data: %b\n\n" % data
+            for name, data in frames
+        ]
+    )

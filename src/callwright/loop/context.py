@@ -10,7 +10,7 @@ from callwright.loop.transcript.pending import Transcript
 from callwright.mcp.servers import Server
 from callwright.protocol.ids import key_in
 from callwright.protocol.items import Item, ListedTool, McpCall
-from callwright.protocol.request import Request
+from callwright.protocol.request import Extras, Request
 from callwright.protocol.writer import EventWriter
 from callwright.schema.validate import Schema
 from callwright.telemetry.timeline import CallRecord, Timeline
@@ -57,6 +57,7 @@ class Ledger(Protocol):
 class Context:
     services: Services
     request: Request
+    extras: Extras
     tenant: str
     seal: Seal
     route: Route

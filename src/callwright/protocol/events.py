@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from callwright.errors import ApiError
 from callwright.protocol.items import Item, OutputText, ReasoningText, Refusal, SummaryText
 from callwright.protocol.model import Logprob
 from callwright.protocol.response import Response
@@ -54,9 +55,11 @@ class Ended(Struct):
     """Comes last, once the response is stored. Its status says how it ended."""
 
     response: Response
+    fault: ApiError | None = None  # Why it failed.
+    stop_text: str | None = None
 
 
 Event = Began | StillWorking | ItemBegan | PartBegan | TextAdded | PartEnded | ItemEnded | Ended
 
-Frame = tuple[str, bytes]  # An encoded event: its name, and its data.
+Frame = tuple[str, bytes]  # An encoded event: its name, which may be empty, and its data.
 Encode = Callable[[list[Event]], list[Frame]]

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message
-from callwright.protocol.request import JsonFormat
+from callwright.protocol.request import JsonFormat, Stop
 from callwright.protocol.response import Usage
 from callwright.protocol.tools import JsonSchema
 
@@ -60,6 +60,8 @@ class Sampling(Struct, frozen=True):
     frequency_penalty: float | None = None
     reasoning_effort: str | None = None
     top_logprobs: int | None = None  # None asks for no log probabilities, 0 for no alternatives.
+    stop: Stop = Stop()
+    server_fields: dict[str, Any] = {}
 
 
 class ProgramTools(Struct):
@@ -120,6 +122,7 @@ class Finish(Struct):
     usage: Usage
     signature: Signature | None = None
     lost_call: bool = False  # The server says that the model tried to call, and may send no call.
+    stop_text: str | None = None  # The one of the turn's that ended the answer.
 
 
 class Tokens(Struct):

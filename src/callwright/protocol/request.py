@@ -1,5 +1,6 @@
 """What a request asks for, apart from its items and its tools. Front ends decode into this."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -11,8 +12,18 @@ Metadata = Annotated[
     dict[Annotated[str, Meta(max_length=64)], Annotated[str, Meta(max_length=512)]],
     Meta(max_length=16),
 ]
+ModelName = Annotated[str, Meta(min_length=1, max_length=512)]
+TokenLimit = Annotated[int, Meta(ge=1)]
+Temperature = Annotated[float, Meta(ge=0, le=2)]
+TopP = Annotated[float, Meta(ge=0, le=1)]
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
+Alternatives = Annotated[int, Meta(ge=0, le=20)]
+StopText = Annotated[str, Meta(max_length=256)]
+StopTexts = Annotated[list[StopText], Meta(max_length=64)]
+Verbosity = Literal["low", "medium", "high"]
 SummaryStyle = Literal["auto", "concise", "detailed"]
+
+WITH_LOGPROBS = "message.output_text.logprobs"  # A value of `include`.
 
 
 class JsonObjectFormat(Tagged, tag="json_object"):
@@ -31,7 +42,7 @@ JsonFormat = JsonObjectFormat | JsonSchemaFormat
 
 class TextOptions(Struct, omit_defaults=True):
     format: FreeText | JsonFormat | None = None
-    verbosity: Literal["low", "medium", "high"] | None = None
+    verbosity: Verbosity | None = None
 
 
 class ReasoningOptions(Struct):
@@ -55,18 +66,32 @@ class ContextManagement(Struct):
     compact_threshold: Annotated[int, Meta(ge=1)] | None = None
 
 
+class Stop(Struct, frozen=True):
+    """The answer ends before the first of these texts."""
+
+    texts: Sequence[str] = ()
+    must_name: bool = False  # Whether the client is owed which one it was.
+
+
+class Extras(Struct, frozen=True):
+    """What only other protocols than Responses can ask for."""
+
+    stop: Stop = Stop()
+    server_fields: dict[str, Any] = {}  # They go to the model's server as they are.
+
+
 class Request(Struct):
-    model: Annotated[str, Meta(min_length=1, max_length=512)]
+    model: ModelName
     instructions: str | None = None
     previous_response_id: str | None = None
     tool_choice: ToolChoice | None = None
     parallel_tool_calls: bool | None = None
     text: TextOptions | None = None
     reasoning: ReasoningOptions | None = None
-    max_output_tokens: Annotated[int, Meta(ge=1)] | None = None
+    max_output_tokens: TokenLimit | None = None
     max_tool_calls: Annotated[int, Meta(ge=0)] | None = None
-    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
-    top_p: Annotated[float, Meta(ge=0, le=1)] | None = None
+    temperature: Temperature | None = None
+    top_p: TopP | None = None
     presence_penalty: Penalty | None = None
     frequency_penalty: Penalty | None = None
     stream: bool | None = None
@@ -79,7 +104,7 @@ class Request(Struct):
     background: bool | None = None
     conversation: str | ConversationReference | None = None
     context_management: list[ContextManagement] | None = None
-    top_logprobs: Annotated[int, Meta(ge=0, le=20)] | None = None
+    top_logprobs: Alternatives | None = None
     truncation: Literal["auto", "disabled"] | None = None
 
     @property
@@ -90,7 +115,7 @@ class Request(Struct):
     @property
     def logprobs_wanted(self) -> int | None:
         """How many alternatives to list beside each token, if log probabilities are wanted."""
-        if self.top_logprobs or "message.output_text.logprobs" in (self.include or ()):
+        if self.top_logprobs or WITH_LOGPROBS in (self.include or ()):
             return self.top_logprobs or 0
         return None
 

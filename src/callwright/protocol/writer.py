@@ -63,6 +63,8 @@ class EventWriter:
         self.written = response.output  # With the hidden items, if there are any.
         self.hides_programs = False
         self.hidden_program: str | None = None  # The id of the latest.
+        self.stop_text: str | None = None  # That which ended the model's latest reply.
+        self._fault: ApiError | None = None
         self._streaming = streaming
         self._on_done = on_done
         self._seal_reasoning = seal_reasoning
@@ -162,9 +164,11 @@ class EventWriter:
         response.completed_at = int(time.time()) if status == "completed" else None
         response.incomplete_details = IncompleteDetails(reason) if reason else None
         response.error = error.as_failure() if error else None
+        self._fault = error
 
-    def announce_end(self) -> None:
-        self._emit(Ended(self.response))
+    def announce_end(self) -> Ended:
+        self._emit(ended := Ended(self.response, self._fault, self.stop_text))
+        return ended
 
     def _open_part(self, channel: Channel) -> None:
         if isinstance(self._open, Message) and channel != "reasoning_text":

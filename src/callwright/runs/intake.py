@@ -1,6 +1,6 @@
 """Turns a decoded request into a run: gathers its history and tools, and refuses what is wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from callwright.protocol.ids import response_id_in
 from callwright.protocol.items import CompactionTrigger, Item, ItemReference, Program
 from callwright.protocol.listing import spell_out
 from callwright.protocol.model import Thought
-from callwright.protocol.request import JsonSchemaFormat, Request
+from callwright.protocol.request import Extras, JsonSchemaFormat, Request
 from callwright.protocol.response import Response, new_response
 from callwright.protocol.tool_lists import ToolList
 from callwright.protocol.writer import EventWriter
@@ -42,13 +42,15 @@ class Submission(NamedTuple):
     """What a front end makes of a request, whatever its protocol."""
 
     request: Request
-    items: list[Item | ItemReference]
+    items: Sequence[Item | ItemReference]
     tools: ToolList
     sent: Sent | None = None  # What a retry is known by. No MCP call runs without it.
+    extras: Extras = Extras()
 
 
 class _Asked(NamedTuple):
     request: Request
+    extras: Extras
     grant: Grant
     declared: Toolset
     inputs: list[Item]
@@ -92,8 +94,9 @@ class Runs:
         if inputs and isinstance(inputs[-1], CompactionTrigger):
             inputs.pop()  # It is a request, and no part of the history.
             work = compaction.compact
-        asked = _Asked(request, grant, declared, inputs, work if generate else _nothing)
-        if not (declared.servers and asked.work is respond and submission.sent):
+        work = work if generate else _nothing
+        asked = _Asked(request, submission.extras, grant, declared, inputs, work)
+        if not (declared.servers and work is respond and submission.sent):
             return await self._build(asked, unstored, None)
         current = await self._tries.begin(tenant, submission.sent, request, inputs)
         ledger = Ledger(services, self._tries, tenant, current)
@@ -129,7 +132,7 @@ class Runs:
             raise
 
     async def _build(self, asked: _Asked, unstored: Unstored | None, ledger: Ledger | None) -> Run:
-        services, (request, grant, declared, inputs, work) = self.services, asked
+        services, (request, extras, grant, declared, inputs, work) = self.services, asked
         tenant, is_over = grant.tenant, bool(ledger and ledger.was_finished)
         route, seal = services.router.route(request.model), services.seal_for(tenant)
         response = new_response(request, route.model, declared.echo)
@@ -168,6 +171,7 @@ class Runs:
         context = Context(
             services=services,
             request=request,
+            extras=extras,
             tenant=tenant,
             seal=seal,
             route=route,

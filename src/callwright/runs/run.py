@@ -14,6 +14,7 @@ from callwright.config.rights import Grant
 from callwright.errors import ApiError
 from callwright.loop.context import Context
 from callwright.loop.transcript import dropped
+from callwright.protocol.events import Ended
 from callwright.protocol.items import Item
 from callwright.protocol.response import IncompleteReason, ResponseStatus
 from callwright.runs.ledger import Ledger
@@ -74,10 +75,10 @@ class Run:
         finally:
             await self.release()
 
-    async def execute(self) -> None:
+    async def execute(self) -> Ended:
         """Runs until the terminal event is written."""
         await self.perform(self._observe)
-        self.context.writer.announce_end()
+        return self.context.writer.announce_end()
 
     async def stream(self, listener: Listener) -> None:
         """Executes, and calls the listener to take events. The last ones are left to take."""

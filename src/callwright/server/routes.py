@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from callwright.config.rights import Grant
 from callwright.errors import ApiError, NotFound, excerpt
+from callwright.frontends.chat.front_end import chat_api
 from callwright.frontends.replies import json_reply
 from callwright.frontends.responses.front_end import responses_api
 from callwright.runs.intake import Runs
@@ -16,9 +17,9 @@ from callwright.server.access import Access
 from callwright.server.guard import Guard
 from callwright.telemetry.logs import request_id
 
-FRONT_ENDS = [responses_api]
+FRONT_ENDS = [responses_api, chat_api]
 
-_PREFIXES = ("/v1", "/openai/v1")
+_PREFIXES = ("/v1", "/openai/v1", "/openai")  # The last two are Azure's.
 
 
 def application(runs: Runs, access: Access) -> web.Application:
@@ -67,6 +68,6 @@ async def _name_the_request(request: web.Request, reply: web.StreamResponse) -> 
 
 async def _unknown_route(request: web.Request, grant: Grant) -> web.StreamResponse:
     raise NotFound(
-        f"There is no {request.method} {excerpt(request.raw_path, 100)!a}. Callwright serves the "
-        "Responses API, at POST /v1/responses."
+        f"There is no {request.method} {excerpt(request.raw_path, 100)!a}. Callwright serves "
+        "POST /v1/responses, /v1/chat/completions and /v1/messages."
     )

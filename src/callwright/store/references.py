@@ -1,5 +1,7 @@
 """Puts the stored item in the place of each `item_reference`."""
 
+from collections.abc import Sequence
+
 from callwright.errors import NotFound, excerpt
 from callwright.protocol.ids import response_id_in
 from callwright.protocol.items import Item, ItemReference
@@ -8,7 +10,7 @@ from callwright.store.store import Store
 _IDS_PER_QUERY = 1000
 
 
-async def resolved(store: Store, tenant: str, given: list[Item | ItemReference]) -> list[Item]:
+async def resolved(store: Store, tenant: str, given: Sequence[Item | ItemReference]) -> list[Item]:
     wanted = [item.id for item in given if isinstance(item, ItemReference)]
     found: dict[str | None, Item] = {}
     for start in range(0, len(wanted), _IDS_PER_QUERY):

@@ -1,8 +1,4 @@
-"""Decodes the items that a client sends.
-
-Content that no model could be shown is refused in the message that is to be answered. In a tool's
-result or an earlier message it becomes a note, since it will come again with every later request.
-"""
+"""Decodes the items that a client sends."""
 
 import re
 from contextlib import suppress
@@ -12,6 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from callwright.errors import InvalidRequest, unsupported
+from callwright.frontends import attachments
 from callwright.frontends.responses.equivalents import equivalents_of
 from callwright.protocol.decoding import DECODE_FAULTS, decode, explain
 from callwright.protocol.items import (
@@ -22,7 +19,6 @@ from callwright.protocol.items import (
     FunctionCallOutput,
     InputFile,
     InputImage,
-    InputText,
     Item,
     ItemReference,
     Message,
@@ -74,13 +70,9 @@ def _with_notes_for_recordings(raw: Raw, *, is_past: bool) -> Raw:
         parts: Any = item.get("output") or (is_past and item.get("content"))
         for index, part in enumerate(parts) if isinstance(parts, list) else ():
             if isinstance(part, dict) and _RECORDING.search(str(part.get("type"))):
-                parts[index] = _note("Audio and video cannot be read.")
+                parts[index] = attachments.note(attachments.NO_RECORDINGS)
         return Raw(msgspec.json.encode(item))
     return raw
-
-
-def _note(problem: str) -> InputText:
-    return InputText(f"[An attachment was left out here. {problem}]")
 
 
 def _check(item: Item | ItemReference, at: str, *, is_past: bool, may_trigger: bool) -> None:
@@ -105,26 +97,8 @@ def _check(item: Item | ItemReference, at: str, *, is_past: bool, may_trigger: b
 
 def _check_parts(parts: list[Part], at: str, role: str, *, refuses: bool) -> None:
     for index, part in enumerate(parts):
-        if isinstance(part, InputImage | InputFile) and (problem := _problem(part, role)):
-            if refuses:
-                raise InvalidRequest(problem, param=f"{at}[{index}]", code="invalid_value")
-            parts[index] = _note(problem)
-
-
-def _problem(part: InputImage | InputFile, role: str) -> str | None:
-    if isinstance(part, InputImage):
-        if role == "assistant":
-            return "An assistant's message cannot hold an image."
-        if not (part.image_url or "").startswith(("data:", "https://", "http://")):
-            return "An image needs an 'image_url' with a data or web URL: Callwright has no files."
-        return None
-    if part.file_data is None:
-        return "A file needs 'file_data': Callwright stores no files and fetches no URL."
-    try:
-        _ = part.text
-    except ValueError as fault:
-        return f"Only text files in UTF-8, sent as base64, can be read ({fault})."
-    return None
+        if isinstance(part, InputImage | InputFile):
+            parts[index] = attachments.shown(part, f"{at}[{index}]", role, refuses=refuses)
 
 
 def _refuse_credentials(tools: Raw, at: str) -> None:

@@ -61,6 +61,8 @@ def requested_turn(context: Context, history: list[HistoryItem], offer: Offer) -
             frequency_penalty=request.frequency_penalty,
             reasoning_effort=context.transcript.effort or effort,
             top_logprobs=request.logprobs_wanted,
+            stop=context.extras.stop,
+            server_fields=context.extras.server_fields,
         ),
         stream=bool(request.stream),
     )

@@ -154,7 +154,7 @@ class TurnJudge:
             wanted = f"the tool '{offer.forced_name}'" if offer.forced_name else "a tool"
             fault = f"It had to call {wanted}, and wrote: {excerpt(text)!r}."
             raise told(reply, fault, f"You must call {wanted} now.")
-        if not text.strip():
+        if not (text.strip() or reply.finish.stop_text):
             advice = corrections.SILENT if offer.tools else corrections.SILENT_WITHOUT_TOOLS
             raise told(reply, "Its reply was empty, or only reasoning.", advice)
         if self._text_schema:

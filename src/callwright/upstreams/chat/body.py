@@ -26,7 +26,8 @@ def build_body(turn: Turn, profile: Profile) -> Body:
         "frequency_penalty": sampling.frequency_penalty or None,
         "reasoning_effort": sampling.reasoning_effort,
     }
-    body = profile.defaults | {name: value for name, value in fields.items() if value is not None}
+    body = profile.defaults | _over(profile.defaults, sampling.server_fields)
+    body |= {name: value for name, value in fields.items() if value is not None}
     limit = sampling.max_tokens
     if limit and limit < (profile.refused_limit or inf) and profile.token_limit_field != "none":
         body[profile.token_limit_field] = min(limit, profile.most_tokens or limit)
@@ -52,6 +53,16 @@ def build_body(turn: Turn, profile: Profile) -> Body:
 
 def encode_body(body: Body, profile: Profile) -> bytes:
     return special_tokens.defuse(msgspec.json.encode(body), profile.special_tokens)
+
+
+def _over(defaults: Body, fields: Body) -> Body:
+    """One argument for the template must not cost the operator's others."""
+    return {
+        name: defaults[name] | value
+        if isinstance(value, dict) and isinstance(defaults.get(name), dict)
+        else value
+        for name, value in fields.items()
+    }
 
 
 def _tool_fields(turn: Turn, profile: Profile) -> Body:

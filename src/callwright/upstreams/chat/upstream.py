@@ -16,6 +16,7 @@ from callwright.upstreams.prompted.upstream import Prompted
 from callwright.upstreams.recovery.habits import Habits
 from callwright.upstreams.recovery.upstream import Recovering
 from callwright.upstreams.retrying import Retrying
+from callwright.upstreams.stopping import Stopping
 
 
 class ChatUpstream:
@@ -24,10 +25,10 @@ class ChatUpstream:
         self.profiles = DetectedProfiles(self.endpoint, config)
         self._metronome = Metronome()
         self._habits = Habits()
-        self._retrying = Retrying(self.profiles, self._upstream_for)
+        self._wrapped = Stopping(Retrying(self.profiles, self._upstream_for))
 
     def generate(self, turn: Turn, budget: Budget) -> Deltas:
-        return self._retrying.generate(turn, budget)
+        return self._wrapped.generate(turn, budget)
 
     async def model_names(self) -> list[str]:
         listing = await self.endpoint.metadata(self.endpoint.url("models"))

@@ -1,0 +1,80 @@
+"""What holds alike, whichever protocol a client speaks."""
+
+import json
+import re
+from urllib.request import Request, urlopen
+
+import pytest
+from support.keys import holder
+from support.talks import ChatTalk
+from support.tools import LAMP, TOOLS
+
+from callwright.testing import call, program, scripted_server
+
+NOTES = program("""
+    const first = await Promise.all(["a", "b"].map((text) => tools.save_note({text})));
+    return [...first, await tools.save_note({text: first[0]})].join();
+""")
+
+
+@pytest.fixture(scope="module")
+def server():
+    with scripted_server(upstream={"programs": "offered"}) as running:
+        yield running
+
+
+@pytest.fixture(params=[ChatTalk])
+def kind(request):
+    return request.param
+
+
+def notes(*texts):
+    return [("save_note", {"text": text}) for text in texts]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_kept_program_shows_only_as_calls(server, model, kind, stream):
+    model.replies(NOTES, "Saved.", "You are welcome.")
+    talk = kind(server.client, stream=stream, tools=TOOLS)
+
+    assert talk.say("Save.").calls == notes("a", "b")
+    assert talk.answer("a!", "b!").calls == notes("a!")
+    assert talk.answer("c!").text == "Saved."
+    talk.say("Thanks.")
+
+    _, answering, later = (one.messages for one in model.requests)
+    assert [one["content"] for one in answering] == ["Save.", "", "a!,b!,c!"]
+    assert later[:3] == answering
+
+
+def test_a_client_may_cut_ids_to_nine_letters_and_digits(server, model, kind):
+    model.replies(NOTES, "Saved.")
+    talk = kind(server.client, tools=TOOLS)
+    talk.say("Save.")
+    history = json.dumps(talk.history + talk.results(["a!", "b!"]))
+
+    talk.history = json.loads(re.sub(r"(call\d)_(\w{4})\w+", r"\1\2", history))
+
+    assert talk.go_on().text == "Saved."
+    assert [one["content"] for one in model.requests[1].messages[2:]] == ["a!", "b!"]
+
+
+def test_keys_limits_audit_and_metrics(start, store, tmp_path, kind):
+    model, client = start(store=store, audit={"file": str(tmp_path / "audit.jsonl")})
+    model.always(call("set_lamp", **LAMP))
+    limits = ("--requests-per-minute", "1", "--model", "scripted")
+    member = holder(client, store, "billing", *limits).sdk
+
+    def status_of(sdk, **fields):
+        with pytest.raises(kind.Refused) as refused:
+            kind(sdk, **fields).say()
+        return refused.value.status_code
+
+    assert (status_of(client.sdk), status_of(member, model="other")) == (401, 403)
+    assert kind(member, tools=TOOLS).say().calls == [("set_lamp", LAMP)]
+    assert status_of(member) == 429
+    (line,) = map(json.loads, (tmp_path / "audit.jsonl").read_text().splitlines())
+    assert (line["tenant"], line["tool"]) == ("billing", "set_lamp")
+    url = str(member.base_url).replace("/v1/", "/metrics")
+    with urlopen(Request(url, headers={"api-key": member.api_key})) as reply:
+        assert 'callwright_tokens_total{direction="input"} 10.0' in reply.read().decode()

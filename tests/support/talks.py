@@ -1,0 +1,102 @@
+"""A conversation through an official SDK, with the same few steps in every protocol.
+
+Each keeps its history as the SDK's users do, and has the SDK check every reply against its types.
+"""
+
+import json
+from typing import NamedTuple
+
+import openai
+from openai.lib.streaming.chat import ChatCompletionStreamState
+
+from support.client import Client
+from support.tools import output, user
+
+
+class Said(NamedTuple):
+    text: str
+    thought: str
+    calls: list
+    usage: tuple
+
+
+class Talk:
+    """`tools` are in the form of the Responses API. `fields` are in the protocol's own."""
+
+    def __init__(self, sdk, *, stream=False, model="scripted", tools=(), system=None, **fields):
+        self.sdk = self.connect(sdk)
+        self.stream, self.system, self.history, self.last = stream, system, [], None
+        self.fields = {"model": model} | fields
+        if tools:
+            self.fields["tools"] = list(map(self.declared, tools))
+
+    def connect(self, sdk):
+        return sdk
+
+    def say(self, content="Hello", **fields):
+        self.history.append(user(content))
+        return self.go_on(**fields)
+
+    def answer(self, *results, **fields):
+        self.history += self.results(results)
+        return self.go_on(**fields)
+
+
+class ResponsesTalk(Talk):
+    def declared(self, tool):
+        return tool
+
+    def results(self, results):
+        return [output(*pair) for pair in zip(self.last.made, results, strict=True)]
+
+    def go_on(self, **fields):
+        fields = {"store": False, "instructions": self.system} | self.fields | fields
+        self.last = last = Client(self.sdk, stream=self.stream).ask(self.history, **fields)
+        self.history += last.items
+        thought = "".join(part.text for one in last.of_type("reasoning") for part in one.content)
+        usage = last.usage.input_tokens, last.usage.output_tokens
+        return Said(last.text, thought, last.calls, usage)
+
+
+class ChatTalk(Talk):
+    Refused = openai.APIStatusError
+
+    def connect(self, sdk):
+        strictly = {"_strict_response_validation": True}
+        return sdk.copy(max_retries=0, _extra_kwargs=strictly)
+
+    def declared(self, tool):
+        return {"type": "function", "function": {key: tool[key] for key in tool if key != "type"}}
+
+    @property
+    def message(self):
+        return self.last.choices[0].message
+
+    def results(self, results):
+        pairs = zip(self.message.tool_calls, results, strict=True)
+        return [{"role": "tool", "tool_call_id": one.id, "content": said} for one, said in pairs]
+
+    def go_on(self, **fields):
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        fields = {"messages": system + self.history} | self.fields | fields
+        self.last = self._streamed(fields) if self.stream else self._whole(fields)
+        message, usage = self.message, self.last.usage
+        self.history.append(message.model_dump(exclude_none=True))
+        made = [one.function for one in message.tool_calls or () if one.type == "function"]
+        return Said(
+            message.content or "",
+            getattr(message, "reasoning_content", ""),
+            [(one.name, json.loads(one.arguments)) for one in made],
+            (usage.prompt_tokens, usage.completion_tokens),
+        )
+
+    def _whole(self, fields):
+        return self.sdk.chat.completions.create(**fields)
+
+    def _streamed(self, fields):
+        options = {"stream": True, "stream_options": {"include_usage": True}}
+        self.chunks = list(self.sdk.chat.completions.create(**options | fields))
+        state = ChatCompletionStreamState()
+        for chunk in self.chunks:
+            state.handle_chunk(chunk)
+        return state.current_completion_snapshot
