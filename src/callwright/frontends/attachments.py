@@ -30,10 +30,10 @@ def _problem(part: InputImage | InputFile, role: str) -> str | None:
         if role == "assistant":
             return "An assistant's message cannot hold an image."
         if not (part.image_url or "").startswith(("data:", "https://", "http://")):
-            return "An image needs a data URL or a web URL: Callwright has no files."
+            return "An image needs an 'image_url' with a data or web URL: Callwright has no files."
         return None
     if part.file_data is None:
-        return "A file must come with its data: Callwright stores no files and fetches no URL."
+        return "A file needs 'file_data': Callwright stores no files and fetches no URL."
     try:
         _ = part.text
     except ValueError as fault:
