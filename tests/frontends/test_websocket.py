@@ -12,6 +12,8 @@ from websockets.sync.client import connect
 
 from callwright.testing import Chunks, HttpError, call, program, reasoning
 
+ORPHAN = {"type": "function_call_output", "call_id": "none", "output": ""}
+
 
 class Socket:
     def __init__(self, connection):
@@ -105,15 +107,24 @@ def test_a_stored_response_after_an_unstored_one_can_be_continued_over_http(sock
     assert [one["content"] for one in model.requests[3].messages[::2]] == ["1", "2", "3", "4"]
 
 
-def test_after_a_failure_the_same_step_can_be_sent_again(socket, model):
-    model.replies(
-        "Hi", HttpError(400, {"error": "No."}), Chunks(delta(content="Hal"), 0.01), "Yes."
-    )
+@pytest.mark.parametrize("fields", [{}, {"temperature": 9}, {"input": [ORPHAN]}])
+def test_a_refused_continuation_evicts_the_response_that_it_named(socket, model, fields):
+    model.replies("Hi", HttpError(400, {"error": "No."}))
     step = {"previous_response_id": socket.ask(store=False).id, "store": False}
 
-    assert socket.refusal(**step)[0] == 400
-    assert socket.ask(**step).status == "failed"
-    assert socket.ask(**step).text == "Yes."
+    assert socket.refusal(**step, **fields)[0] == 400
+    assert socket.refusal(**step)[1] == "previous_response_not_found"
+
+
+def test_a_failed_continuation_evicts_it_too_unless_it_is_stored(socket, model):
+    broken = Chunks(delta(content="Hal"), 0.01)
+    model.replies("Hi", "Hi", broken, broken, "Yes.")
+    stored, unstored = socket.ask().id, socket.ask(store=False).id
+
+    assert socket.ask(previous_response_id=unstored).status == "failed"
+    assert socket.refusal(previous_response_id=unstored)[1] == "previous_response_not_found"
+    assert socket.ask(previous_response_id=stored).status == "failed"
+    assert socket.ask(previous_response_id=stored).text == "Yes."
 
 
 def test_a_failed_response_that_ran_a_tool_can_be_continued(socket, model, shop):

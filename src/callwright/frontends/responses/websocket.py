@@ -36,6 +36,7 @@ class _Addressed(Struct):
 class _Create(_Addressed, kw_only=True):
     type: Literal["response.create"]
     generate: bool | None = None
+    previous_response_id: str | None = None
 
 
 _ADDRESSED = msgspec.json.Decoder(_Addressed)
@@ -121,21 +122,24 @@ class _Socket:
     async def _answer(self, stream: _Stream, data: bytes) -> None:
         with suppress(ConnectionResetError):
             async with stream.turn:
+                previous_id = None
                 try:
-                    await self._create(stream, data, await self._admit())
+                    head = decode(_CREATE, data)
+                    previous_id = head.previous_response_id
+                    await self._create(stream, head, data, await self._admit())
                 except ConnectionResetError:
                     raise
                 except Exception as fault:
+                    self._unstored.pop(previous_id, None)
                     await self._refuse(as_api_error(fault), stream.id)
 
-    async def _create(self, stream: _Stream, data: bytes, grant: Grant) -> None:
-        generate = decode(_CREATE, data).generate is not False
+    async def _create(self, stream: _Stream, head: _Create, data: bytes, grant: Grant) -> None:
         submission = decode_request(data, headers={})  # The connection's are not this request's.
         if submission.request.background:
             raise unsupported("background responses over a WebSocket", "background")
         submission.request.stream = True
         run = await self._runs.prepare(
-            submission, grant, generate=generate, unstored=self._unstored
+            submission, grant, generate=head.generate is not False, unstored=self._unstored
         )
         encoder, unsent = EventEncoder(), deque[Frame]()
 
@@ -145,7 +149,8 @@ class _Socket:
                 await self._send(unsent.popleft(), stream.id)
 
         await run.stream(send)
-        # After a failure that changed nothing, the client tries again from the response before.
+        if run.response.status == "failed":  # The specification demands it, as for a refusal.
+            self._unstored.pop(head.previous_response_id, None)
         if run.progress.joins_history:
             self._unstored.pop(stream.latest, None)
             stream.latest = run.response.id
