@@ -3,6 +3,7 @@
 SetupError              the operator must change something before the server can run
 ApiError                reaches a client, as an HTTP error or as a `failed` response
 ├── InvalidRequest      400: the client's fault
+│   ├── ContextOverflow the prompt does not fit
 │   ├── Unauthorized    401
 │   ├── NotFound        404
 │   └── RateLimited     429
@@ -54,6 +55,18 @@ class ApiError(Exception):
 class InvalidRequest(ApiError):
     status = 400
     code: str | None = None
+
+
+class ContextOverflow(InvalidRequest):
+    """Clients compact on certain words, which each front end puts before the message."""
+
+    code = "context_length_exceeded"
+
+    def __init__(self, evidence: str, tokens: int | None = None, window: int | None = None) -> None:
+        message = f"The input does not fit in the model's context window. {evidence}"
+        super().__init__(message, param="input")
+        self.tokens = tokens
+        self.window = window
 
 
 class Unauthorized(InvalidRequest):

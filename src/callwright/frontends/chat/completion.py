@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from callwright.errors import ApiError
+from callwright.errors import ApiError, ContextOverflow
 from callwright.frontends import call_ids
 from callwright.frontends.replies import renamed
 from callwright.protocol.events import Ended, TextPart
@@ -98,7 +98,11 @@ def usage_of(response: Response) -> Json:
 
 
 def error_body(error: ApiError) -> object:
-    return {"error": renamed(error, _PARAMS)}
+    fields = renamed(error, _PARAMS)
+    if isinstance(error, ContextOverflow):
+        size = f"{error.window} tokens" if error.window else "exceeded"
+        fields["message"] = f"This model's maximum context length is {size}. {error.message}"
+    return {"error": fields}
 
 
 def _parts(response: Response) -> list[TextPart]:

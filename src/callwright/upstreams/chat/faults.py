@@ -9,7 +9,7 @@ from typing import Any
 import aiohttp
 import msgspec
 
-from callwright.errors import ApiError, InvalidRequest, UpstreamError, excerpt
+from callwright.errors import ApiError, ContextOverflow, InvalidRequest, UpstreamError, excerpt
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.surrogates import mended_bytes
 
@@ -23,6 +23,10 @@ _OVERFLOW = re.compile(
     r"|context (the )?overflow|n_keep\b.{0,20}>= n_ctx|exceeds? context limit|exceeds max length"
     r"|`inputs` tokens \+ `max_new_tokens` must be",
     re.IGNORECASE,
+)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_WINDOW = re.compile(
+    r"(?:context (?:length is|length of|size)|n_ctx|\+ \S+ (?:>|must be <=)|\d tokens >) \(?(\d+)"
 )
 _UNREADABLE_CALL = re.compile(
     "tool_use_failed|error parsing tool call|failed to parse (input at pos|tool call)"
@@ -65,6 +69,20 @@ class ServerFault(Exception):
         return self.status != 429 and bool(_OVERFLOW.search(self.gist))
 
     @property
+    def words(self) -> str:
+        """The start of the message, with its numbers in plain digits."""
+        return _THOUSANDS.sub("", self.message[:500])
+
+    @property
+    def figures(self) -> set[int]:
+        return {int(one) for one in re.findall(r"\d+", self.words)}
+
+    @property
+    def window(self) -> int | None:
+        named = _WINDOW.search(self.words)
+        return int(named[1]) if named else None
+
+    @property
     def is_transient(self) -> bool:
         out_of_credit = "insufficient_quota" in self.gist
         return self.status in _TRANSIENT and not self.is_overflow and not out_of_credit
@@ -92,7 +110,7 @@ class ServerFault(Exception):
     def for_client(self, secret: str | None) -> ApiError:
         said = excerpt(self.message.replace(secret, "***") if secret else self.message, 600)
         if self.is_overflow:
-            return context_overflow(f"The upstream said: {said}")
+            return ContextOverflow(f"The upstream said: {said}", *self._sizes())
         if self.status in (401, 403):  # Its message may quote part of the key.
             return UpstreamError(
                 f"The upstream refused Callwright's key (HTTP {self.status}). The operator sets it "
@@ -107,6 +125,14 @@ class ServerFault(Exception):
         if self.status in (400, 413, 422):
             return InvalidRequest(message)
         return UpstreamError(message, retry_after=self.retry_after)
+
+    def _sizes(self) -> tuple[int | None, int | None]:
+        """Of the prompt and of the context, as far as the server has named them."""
+        tokens, window = self.details.get("n_prompt_tokens"), self.details.get("n_ctx")
+        if isinstance(tokens, int) and isinstance(window, int):
+            return tokens, window
+        window = self.window
+        return min((one for one in self.figures if window and one > window), default=None), window
 
 
 async def fault_in(answer: aiohttp.ClientResponse) -> ServerFault:
@@ -129,11 +155,6 @@ def _error_in(body: Any) -> tuple[dict[str, Any], str]:
     details = error if isinstance(error, dict) else {}
     said = details.get("message") or details.get("detail") or error
     return details, said if isinstance(said, str) else msgspec.json.encode(said).decode()
-
-
-def context_overflow(evidence: str) -> InvalidRequest:
-    message = f"The input does not fit in the model's context window. {evidence}"
-    return InvalidRequest(message, param="input", code="context_length_exceeded")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -10,8 +10,6 @@ TOO_LARGE = re.compile(
     r"|exceed|valid range|> \d|be <= ?\d)",
     re.I,
 )
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_WINDOW = re.compile(r"(?:context length (?:is|of)|\+ \S+ (?:>|must be <=)) (\d+)")
 _TOTAL = re.compile(r"(?:total of|requested)(?: about| at least)? (\d+) tokens")
 _PROMPT = re.compile(r"\b(\d+) (?:`?inputs?`? tokens|\+ \d+ >)")
 _ONLY_A_BOUND = re.compile(r"at least \d|upper bound")
@@ -23,7 +21,7 @@ _MOST_KEPT_FOR_REASKS = 1024
 def blames_the_limit(fault: ServerFault, limit: int) -> bool:
     if TOO_LARGE.search(fault.gist):
         return True
-    counts_it_in = limit in _figures(fault) and re.search("completion|output", fault.gist)
+    counts_it_in = limit in fault.figures and re.search("completion|output", fault.gist)
     return fault.is_overflow and bool(counts_it_in)
 
 
@@ -34,7 +32,7 @@ def hides_the_prompts_length(fault: ServerFault) -> bool:
 
 def lower_limit(fault: ServerFault, limit: int, counted: int | None) -> Lesson | None:
     """None if the prompt leaves no room for an answer. `counted` is its length, if known."""
-    room = _room(_words(fault), limit, counted)
+    room = _room(fault, limit, counted)
     if room is not None and room < _FEWEST_TOKENS_OF_AN_ANSWER:
         return None
     if room is not None and room < limit and (counted or not hides_the_prompts_length(fault)):
@@ -42,24 +40,15 @@ def lower_limit(fault: ServerFault, limit: int, counted: int | None) -> Lesson |
         return Lesson({"most_tokens": room - kept}, lasting=False)
     if fault.is_overflow:  # The room is unknown but less than the limit, so the context ends it.
         return Lesson({"refused_limit": limit}, lasting=False)
-    named = (one for one in _figures(fault) if _FEWEST_TOKENS_OF_AN_ANSWER <= one < limit)
+    named = (one for one in fault.figures if _FEWEST_TOKENS_OF_AN_ANSWER <= one < limit)
     most = max(set(named) - {fault.status}, default=limit // 2)
     lasting = not _ABOUT_THE_PROMPT.search(fault.gist)
     return Lesson({"most_tokens": most}, lasting) if most else None
 
 
-def _room(words: str, limit: int, prompt: int | None) -> int | None:
-    if not prompt and (total := _TOTAL.search(words)):
+def _room(fault: ServerFault, limit: int, prompt: int | None) -> int | None:
+    if not prompt and (total := _TOTAL.search(fault.words)):
         prompt = int(total[1]) - limit
-    elif not prompt and (named := _PROMPT.search(words)):
+    elif not prompt and (named := _PROMPT.search(fault.words)):
         prompt = int(named[1])
-    window = _WINDOW.search(words)
-    return int(window[1]) - prompt if window and prompt else None
-
-
-def _words(fault: ServerFault) -> str:
-    return _THOUSANDS.sub("", fault.message[:500])
-
-
-def _figures(fault: ServerFault) -> set[int]:
-    return {int(one) for one in re.findall(r"\d+", _words(fault))}
+    return fault.window - prompt if fault.window and prompt else None

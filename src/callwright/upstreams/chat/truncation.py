@@ -9,9 +9,10 @@ from typing import Any
 
 import msgspec
 
+from callwright.errors import ContextOverflow
 from callwright.upstreams.chat.body import Body
 from callwright.upstreams.chat.endpoint import Endpoint
-from callwright.upstreams.chat.faults import context_overflow, fault_in
+from callwright.upstreams.chat.faults import fault_in
 from callwright.upstreams.chat.messages import ChatMessage
 
 _TEMPLATE_TOKENS = 512  # A generous allowance for what a chat template adds.
@@ -41,7 +42,7 @@ async def try_first(endpoint: Endpoint, request: bytes) -> None:
     async with await endpoint.post_chat(msgspec.json.encode(trial), url) as answer:
         if answer.status != 200 and (await fault_in(answer)).is_overflow:
             size = f" to {window} tokens" if window else ""
-            raise context_overflow(
+            raise ContextOverflow(
                 f"The upstream would cut it{size}. Start Ollama with a larger "
                 "OLLAMA_CONTEXT_LENGTH, or give the model a larger num_ctx."
             )
@@ -52,7 +53,7 @@ def check_count(body: Body, tokens_read: int) -> None:
     texts = (message["content"] for message in body["messages"])
     words = sum(len(text.split()) for text in texts if isinstance(text, str))
     if _FEWEST_TOKENS_KEPT <= tokens_read < words - _FEWEST_WORDS_CUT:
-        raise context_overflow(
+        raise ContextOverflow(
             f"The upstream cut it: of {words} words it read only {tokens_read} tokens. "
             "Give the model a larger context on that server."
         )
