@@ -16,6 +16,7 @@ from callwright.testing import Chunks, HttpError, Reply, call, reasoning, refusa
 DIM = call("set_lamp", **LAMP)
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA", "detail": "low"}}
 SOUND = {"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}
+BROKEN_FORMAT = {"type": "json_schema", "json_schema": {"schema": {"$ref": "#/a"}}}
 DIGITS = {"type": "grammar", "grammar": {"syntax": "regex", "definition": "[0-9]+"}}
 
 

@@ -1,6 +1,6 @@
 """Fields that only the model's server knows, such as `top_k`. Most reach it as they are."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from typing import Any
 
 import msgspec
@@ -38,12 +38,13 @@ _DEFAULTS: dict[str, list[object]] = {
     "id_slot": [-1],
 }
 
+_FIELDS = msgspec.json.Decoder(dict[str, Raw])
 _ANY = msgspec.json.Decoder[Any]()
 
 
-def server_fields(body: Mapping[str, Raw], known: Set[str]) -> dict[str, Any]:
+def server_fields(request: bytes, known: Set[str]) -> dict[str, Any]:
     """Refuses one that would defeat a guarantee, or another tenant's isolation."""
-    fields = {}
+    body, fields = decode(_FIELDS, request), {}
     for name in sorted(body.keys() - known):
         value = decode(_ANY, body[name], name)
         if value is None:

@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from callwright.config.rights import Grant
 from callwright.errors import ApiError, NotFound, excerpt
 from callwright.frontends.chat.front_end import chat_api
+from callwright.frontends.embeddings import embeddings_api
 from callwright.frontends.replies import json_reply
 from callwright.frontends.responses.front_end import responses_api
 from callwright.runs.intake import Runs
@@ -17,7 +18,7 @@ from callwright.server.access import Access
 from callwright.server.guard import Guard
 from callwright.telemetry.logs import request_id
 
-FRONT_ENDS = [responses_api, chat_api]
+FRONT_ENDS = [responses_api, chat_api, embeddings_api]
 
 _PREFIXES = ("/v1", "/openai/v1", "/openai")  # The last two are Azure's.
 

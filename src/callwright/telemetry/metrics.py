@@ -65,6 +65,9 @@ class Metrics:
         for call in timeline.calls:
             self._calls("program" if call.program else "direct", call.outcome).inc()
 
+    def count_embedded(self, tokens: int) -> None:
+        self._tokens("input").inc(tokens)
+
     def exposition(self) -> bytes:
         registry = self._registry
         if SHARED_FOLDER_VARIABLE in os.environ:  # The sum over all workers.

@@ -1,8 +1,8 @@
 """The one thing that an upstream does: it takes a turn, and yields deltas."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from msgspec.structs import replace
 
@@ -12,6 +12,8 @@ from callwright.protocol.model import Delta, Finish, Turn
 MAX_REQUESTS_PER_TURN = 6
 
 Deltas = AsyncGenerator[list[Delta], None]
+# From the fields of a request and the tenant's cache salt, to the JSON of the server's reply.
+Embed = Callable[[dict[str, Any], str], Awaitable[bytes]]
 
 
 class BudgetSpent(Exception):
@@ -46,6 +48,7 @@ class Route(NamedTuple):
     upstream: Upstream
     model: str
     programs: ProgramsMode = "asked"
+    embed: Embed | None = None  # It has no fallbacks: another model's vectors mean other things.
 
 
 async def whole_reply(upstream: Upstream, turn: Turn, budget: Budget) -> tuple[list[Delta], Finish]:

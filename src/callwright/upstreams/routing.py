@@ -10,8 +10,8 @@ from callwright.config.settings import Config, ModelConfig, ProgramsMode, Upstre
 from callwright.errors import NotFound, SetupError, UpstreamError, excerpt
 from callwright.upstreams.chat.upstream import ChatUpstream
 from callwright.upstreams.fallbacks import Fallbacks
-from callwright.upstreams.interface import Route, Upstream
-from callwright.upstreams.queued import Queued
+from callwright.upstreams.interface import Embed, Route, Upstream
+from callwright.upstreams.queued import Queued, queued_embed
 
 
 class _Served(NamedTuple):
@@ -19,9 +19,10 @@ class _Served(NamedTuple):
     only_model: str | None
     list_models: Callable[[], Awaitable[list[str]]]
     programs: ProgramsMode
+    embed: Embed | None = None
 
     def route(self, requested: str) -> Route:
-        return Route(self.upstream, self.only_model or requested, self.programs)
+        return Route(self.upstream, self.only_model or requested, self.programs, self.embed)
 
 
 class Router:
@@ -76,7 +77,9 @@ async def open_router(config: Config) -> AsyncIterator[Router]:
             entry = config.models[name]
             route = served[entry.upstream].route(name)
             model = entry.model if configs[entry.upstream].url else None
-            return Route(route.upstream, model or route.model, entry.programs or route.programs)
+            return route._replace(
+                model=model or route.model, programs=entry.programs or route.programs
+            )
 
         def with_fallbacks(name: str, model: ModelConfig) -> Route:
             routes = [direct(one) for one in (name, *model.fallbacks)]
@@ -111,7 +114,9 @@ async def _open(config: UpstreamConfig, stack: AsyncExitStack) -> _Served:
     if config.url:
         chat = ChatUpstream(config, config.url, config.api_key)
         stack.push_async_callback(chat.close)
-        served = _Served(chat, config.model, chat.model_names, config.programs or "asked")
+        served = _Served(
+            chat, config.model, chat.model_names, config.programs or "asked", chat.embed
+        )
     else:
         served, running = await _open_embedded(config, stack), running or 1
     if running is None:
@@ -122,7 +127,8 @@ async def _open(config: UpstreamConfig, stack: AsyncExitStack) -> _Served:
         waiting=config.waiting_requests,
         wait_seconds=config.timeout_seconds,
     )
-    return served._replace(upstream=Queued(served.upstream, gate))
+    embed = served.embed and queued_embed(served.embed, gate)
+    return served._replace(upstream=Queued(served.upstream, gate), embed=embed)
 
 
 async def _open_embedded(config: UpstreamConfig, stack: AsyncExitStack) -> _Served:

@@ -86,14 +86,13 @@ class _Body(Struct):
 
 
 _BODY = msgspec.json.Decoder(_Body)
-_FIELDS = msgspec.json.Decoder(dict[str, Raw])
 _IGNORED = ("service_tier", "prediction", "prompt_cache_options", "prompt_cache_retention")
 _KNOWN = frozenset((*_Body.__struct_fields__, *_IGNORED))
 
 
 def decode_request(data: bytes, deployment: str | None) -> tuple[Submission, bool]:
     """Also says whether a stream should end with the usage."""
-    body, fields = decode(_BODY, data), decode(_FIELDS, data)
+    body = decode(_BODY, data)
     _refuse_unsupported(body)
     if not (model := deployment or body.model):
         raise missing_parameter("model")
@@ -103,7 +102,7 @@ def decode_request(data: bytes, deployment: str | None) -> tuple[Submission, boo
         _request(body, model, instructions),
         items,
         ToolList(bytes(body.tools), decoder=decode_tools),
-        extras=Extras(stop, server_fields(fields, _KNOWN)),
+        extras=Extras(stop, server_fields(data, _KNOWN)),
     )
     return submission, bool(body.stream_options and body.stream_options.include_usage)
 

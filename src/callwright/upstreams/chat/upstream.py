@@ -1,12 +1,17 @@
 """A model behind a Chat Completions server, inside the wrappers that its profile calls for."""
 
+from typing import Any
+
+import msgspec
+
 from callwright.config.profiles import Profile
 from callwright.config.settings import UpstreamConfig
 from callwright.errors import UpstreamError
 from callwright.protocol.model import Turn
 from callwright.upstreams.chat.completions import Completions
 from callwright.upstreams.chat.detection import DetectedProfiles, listed_models
-from callwright.upstreams.chat.endpoint import Endpoint
+from callwright.upstreams.chat.endpoint import NETWORK_FAULTS, Endpoint
+from callwright.upstreams.chat.faults import fault_in
 from callwright.upstreams.chat.many_tools import ManyTools
 from callwright.upstreams.chat.pacing import Metronome
 from callwright.upstreams.chat.tailoring import Tailored
@@ -29,6 +34,19 @@ class ChatUpstream:
 
     def generate(self, turn: Turn, budget: Budget) -> Deltas:
         return self._wrapped.generate(turn, budget)
+
+    async def embed(self, fields: dict[str, Any], cache_salt: str) -> bytes:
+        endpoint = self.endpoint
+        if (await self.profiles.of(fields["model"])).cache_salt_field:
+            fields = fields | {"cache_salt": cache_salt}
+        body, url = msgspec.json.encode(fields), endpoint.url("embeddings")
+        try:
+            async with await endpoint.post_chat(body, url) as answer:
+                if answer.status != 200:
+                    raise (await fault_in(answer)).for_client(endpoint.key)
+                return await answer.read()
+        except NETWORK_FAULTS as fault:
+            raise endpoint.explain(fault) from None
 
     async def model_names(self) -> list[str]:
         listing = await self.endpoint.metadata(self.endpoint.url("models"))
