@@ -6,7 +6,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 from support.keys import holder
-from support.talks import ChatTalk
+from support.talks import ChatTalk, MessagesTalk
 from support.tools import LAMP, TOOLS
 
 from callwright.testing import call, program, scripted_server
@@ -23,7 +23,7 @@ def server():
         yield running
 
 
-@pytest.fixture(params=[ChatTalk])
+@pytest.fixture(params=[ChatTalk, MessagesTalk])
 def kind(request):
     return request.param
 

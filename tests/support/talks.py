@@ -4,8 +4,10 @@ Each keeps its history as the SDK's users do, and has the SDK check every reply 
 """
 
 import json
+from itertools import groupby
 from typing import NamedTuple
 
+import anthropic
 import openai
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
@@ -100,3 +102,72 @@ class ChatTalk(Talk):
         for chunk in self.chunks:
             state.handle_chunk(chunk)
         return state.current_completion_snapshot
+
+
+def anthropic_sdk(sdk, **options):
+    """For the server and the key that an OpenAI client has."""
+    url = str(sdk.base_url).removesuffix("/v1/")
+    options = {"max_retries": 0, "_strict_response_validation": True} | options
+    return anthropic.Anthropic(base_url=url, api_key=sdk.api_key, **options)
+
+
+class MessagesTalk(Talk):
+    Refused = anthropic.APIStatusError
+
+    def connect(self, sdk):
+        return anthropic_sdk(sdk)
+
+    def declared(self, tool):
+        if "parameters" not in tool:
+            return tool
+        rest = {key: tool[key] for key in tool if key not in ("type", "parameters")}
+        return rest | {"input_schema": tool["parameters"]}
+
+    @property
+    def kinds(self):
+        return [block.type for block in self.last.content]
+
+    def blocks(self, kind):
+        return [block for block in self.last.content if block.type == kind]
+
+    def results(self, results):
+        pairs = zip(self.blocks("tool_use"), results, strict=True)
+        answer = {"type": "tool_result"}
+        return [user([answer | {"tool_use_id": one.id, "content": said} for one, said in pairs])]
+
+    def go_on(self, **fields):
+        system = {"system": self.system} if self.system else {}
+        fields = {"messages": self.history, "max_tokens": 1000} | system | self.fields | fields
+        self.last = self._streamed(fields) if self.stream else self._whole(fields)
+        content = [block.model_dump(exclude_none=True) for block in self.last.content]
+        self.history.append({"role": "assistant", "content": content})
+        return Said(
+            "".join(one.text for one in self.blocks("text")),
+            "".join(one.thinking for one in self.blocks("thinking")),
+            [(one.name, one.input) for one in self.blocks("tool_use")],
+            (self.last.usage.input_tokens, self.last.usage.output_tokens),
+        )
+
+    def _whole(self, fields):
+        return self.sdk.beta.messages.create(**fields)
+
+    def _streamed(self, fields):
+        with self.sdk.beta.messages.stream(**fields) as events:
+            self.events = [one for one in events if one.type.startswith(("message", "content"))]
+            _check_order(self.events)
+            return events.get_final_message()
+
+
+def _check_order(events):
+    """Blocks are numbered from 0, and each is closed before the next is opened."""
+    first, *middle, ending, last = events
+    assert (first.type, ending.type, last.type) == (
+        "message_start",
+        "message_delta",
+        "message_stop",
+    )
+    blocks = [list(steps) for _, steps in groupby(middle, key=lambda event: event.index)]
+    for index, (start, *deltas, stop) in enumerate(blocks):
+        assert (start.type, stop.type) == ("content_block_start", "content_block_stop")
+        assert start.index == index
+        assert all(one.type == "content_block_delta" for one in deltas)

@@ -47,7 +47,9 @@ class Credentials:
             return None
         if token:
             raise Unauthorized("The API key is not valid. It may have been revoked.")
-        raise Unauthorized("An API key is needed, as 'Authorization: Bearer KEY' or 'api-key'.")
+        raise Unauthorized(
+            "An API key is needed, as 'Authorization: Bearer KEY', 'x-api-key' or 'api-key'."
+        )
 
     async def _load(self, known: _Keyring) -> _Keyring:
         if (version := await self._keys.version()) == known.version:

@@ -28,11 +28,14 @@ from callwright.protocol.items import (
     ToolSearchCall,
     ToolSearchOutput,
 )
+from callwright.protocol.tools import mcp_name
 from callwright.telemetry.timeline import Approval, CallOutcome, CallRecord
 from callwright.tools.admission import ValidCall
 from callwright.tools.built_in import definitions_of
-from callwright.tools.names import BUILT_IN, mcp_name, qualified
+from callwright.tools.names import BUILT_IN, qualified
 from callwright.tools.tool import Tool
+
+_REFUSED = "The call was refused: it needs an approval, which this client has no way to give."
 
 
 class Dispatcher:
@@ -86,7 +89,7 @@ class Dispatcher:
     async def _carry_out(self, planned: list[Item], *, is_new: bool = True) -> None:
         """MCP calls run side by side, and every item is written in the order of the calls."""
         context = self._context
-        calls = [item for item in planned if isinstance(item, McpCall)]
+        calls = [item for item in planned if isinstance(item, McpCall) and not item.error]
         ledger = context.ledger if calls else None
         running = {call.id: self._prepare(call, is_new and not self._granted) for call in calls}
         written = 0
@@ -121,11 +124,14 @@ class Dispatcher:
             item.id = next_id(type(item), "", ahead)
             return item
         fields = _mcp_fields(tool, payload, caller)
-        if not self._needs_approval(tool):
-            return McpCall(**fields, id=next_id(McpCall, place or goes_on, ahead))
-        request = McpApprovalRequest(**fields)
-        request.id = approvals.signed(context, request, next_id(McpApprovalRequest, place, ahead))
-        return request
+        needs_approval = self._needs_approval(tool)
+        if needs_approval and context.extras.has_approvals:
+            request, stem = McpApprovalRequest(**fields), next_id(McpApprovalRequest, place, ahead)
+            request.id = approvals.signed(context, request, stem)
+            return request
+        if needs_approval:
+            fields |= {"error": _REFUSED, "status": "failed"}
+        return McpCall(**fields, id=next_id(McpCall, place or goes_on, ahead))
 
     def _caller(self, call_id: str) -> ProgramCaller | None:
         program_id = None if self._context.writer.hides_programs else program_id_in(call_id)
@@ -137,6 +143,8 @@ class Dispatcher:
         if isinstance(item, McpApprovalRequest):
             record = _mcp_record(item, "awaiting_approval", "requested")
             context.record(record, arguments=item.arguments)
+        elif isinstance(item, McpCall):
+            context.record(_mcp_record(item, "not_run", "denied"), arguments=item.arguments)
         elif _is_for_client(item) and (call := as_call(item)):
             name = qualified(None if call.namespace == BUILT_IN else call.namespace, call.name)
             record = CallRecord(name, call.call_id, "sent_to_client")

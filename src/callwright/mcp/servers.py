@@ -41,9 +41,9 @@ class Server:
     def offers(self, tool: ListedTool) -> bool:
         allowed = self.spec.allowed_tools
         wanted = McpFilter(allowed) if isinstance(allowed, list) else allowed or McpFilter()
-        return _matches(wanted, tool.name, tool.is_read_only) and not self._is_ruled(
-            "forbid", tool.name
-        )
+        if tool.name in (self.spec.excluded_tools or ()) or self._is_ruled("forbid", tool.name):
+            return False
+        return _matches(wanted, tool.name, tool.is_read_only)
 
     def needs_approval(self, name: str, *, is_read_only: bool) -> bool:
         wish = self.spec.require_approval

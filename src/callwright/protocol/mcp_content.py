@@ -4,7 +4,7 @@ import msgspec
 
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.encoding import encode
-from callwright.protocol.items import Content, InputImage, InputText, Tagged
+from callwright.protocol.items import Content, InputImage, InputText, McpCall, Tagged
 
 
 class TextBlock(Tagged, tag="text"):
@@ -26,7 +26,19 @@ def output_of(blocks: list[Block]) -> str:
     return "\n".join(texts) if len(texts) == len(blocks) else msgspec.json.encode(blocks).decode()
 
 
-def error_content(content: object) -> Content:
+def outcome_of(call: McpCall) -> tuple[Content, bool]:
+    """What came of a call, and whether that is a failure."""
+    error = call.error
+    if isinstance(error, dict):
+        if content := _error_content(error.get("content")):
+            return content, True
+        error = error.get("message") or encode(error)
+    if error or call.output is None:
+        return str(error or "The call did not finish, and its outcome is unknown."), True
+    return content_of(call.output), False
+
+
+def _error_content(content: object) -> Content:
     """Of a failed call. Its blocks are ours, unless a client or another server wrote the item."""
     try:
         return content_of(output_of(msgspec.convert(content, list[Block])))

@@ -78,6 +78,7 @@ class Extras(Struct, frozen=True):
 
     stop: Stop = Stop()
     server_fields: dict[str, Any] = {}  # They go to the model's server as they are.
+    has_approvals: bool = True  # Without them, an MCP call that needs one is refused.
 
 
 class Request(Struct):

@@ -15,7 +15,11 @@ class WebSearch(Struct):
     """Callwright has none. Coding agents offer it by default, so it is no reason to refuse them."""
 
 
-Declared = tuple[str, ToolSpec | WebSearch]  # Where in the request a tool stands, and the tool.
+class ByReference(Struct):
+    """Any of the client's results may load a deferred tool, so the list needs no search."""
+
+
+Declared = tuple[str, ToolSpec | WebSearch | ByReference]  # With its place in the request.
 
 
 class _Typed(Struct):

@@ -15,6 +15,10 @@ CallerKind = Literal["direct", "programmatic"]
 _ORIGIN = re.compile(r"^([^/]*//)?(?:[^/?#]*@)?([^/?#]*).*", re.DOTALL)
 
 
+def mcp_name(server_label: str, name: str) -> str:
+    return f"mcp__{server_label}__{name}"
+
+
 class FunctionTool(Tagged, tag="function", omit_defaults=False):
     name: Name
     description: str | None = None
@@ -98,6 +102,9 @@ class McpServerTool(Tagged, tag="mcp"):
     defer_loading: bool | None = None
     connector_id: None = None
     tunnel_id: None = None
+    # Our additions, since Messages sets these tool by tool.
+    excluded_tools: list[str] | None = None
+    defer_loading_of: dict[str, bool] | None = None
 
     def without_secrets(self) -> "McpServerTool":
         """Only the origin of the URL is left, since some servers keep a key in the path."""

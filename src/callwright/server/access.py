@@ -39,6 +39,7 @@ class Access:
         headers = request.headers
         scheme, _, token = headers.get("Authorization", "").partition(" ")
         token = headers.get("api-key") or (token.strip() if scheme.lower() == "bearer" else "")
+        token = token or headers.get("x-api-key", "")  # Last: a gateway may have its own there.
         return await self._credentials.grant_for(token) or _keyless_grant(request)
 
 

@@ -10,6 +10,8 @@ from callwright.config.rights import Grant
 from callwright.errors import ApiError, NotFound, excerpt
 from callwright.frontends.chat.front_end import chat_api
 from callwright.frontends.embeddings import embeddings_api
+from callwright.frontends.messages.front_end import messages_api
+from callwright.frontends.models import models_api
 from callwright.frontends.replies import json_reply
 from callwright.frontends.responses.front_end import responses_api
 from callwright.runs.intake import Runs
@@ -18,7 +20,7 @@ from callwright.server.access import Access
 from callwright.server.guard import Guard
 from callwright.telemetry.logs import request_id
 
-FRONT_ENDS = [responses_api, chat_api, embeddings_api]
+FRONT_ENDS = [responses_api, chat_api, messages_api, embeddings_api, models_api]
 
 _PREFIXES = ("/v1", "/openai/v1", "/openai")  # The last two are Azure's.
 
@@ -64,7 +66,7 @@ def application(runs: Runs, access: Access) -> web.Application:
 
 async def _name_the_request(request: web.Request, reply: web.StreamResponse) -> None:
     if current := request_id():
-        reply.headers["X-Request-ID"] = current
+        reply.headers["X-Request-ID"] = reply.headers["Request-ID"] = current
 
 
 async def _unknown_route(request: web.Request, grant: Grant) -> web.StreamResponse:

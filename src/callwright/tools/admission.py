@@ -40,7 +40,7 @@ def admit_from_model(call: Call, offer: Offer, catalog: Catalog) -> ValidCall:
     if tool is None:
         known = catalog.by_alias.get(name)
         if not known and name in catalog.inventory.deferred_names:
-            raise _not_loaded(name)
+            raise _not_loaded(name, catalog)
         if known and "direct" not in known.callers:
             raise Invalid(f"'{name}' can be called only from a program. Use {RUN_PROGRAM}.")
         raise Invalid(f"There is no tool '{excerpt(name, 100)}'. {_listing(name, offer.tools)}")
@@ -66,7 +66,7 @@ def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
         if name in catalog.by_alias:
             raise Invalid(f"A program may not call '{name}'. Call it directly.")
         if name in catalog.inventory.deferred_names:
-            raise _not_loaded(name)
+            raise _not_loaded(name, catalog)
         paths = {path_of(one): one for one in catalog.for_programs.values()}
         raise Invalid(
             f"There is no tool '{excerpt(name, 100)}'. {_listing(f'tools.{name}', paths)}"
@@ -77,8 +77,9 @@ def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
         raise Invalid(f"Invalid arguments for {path_of(tool)}: {fault}.") from None
 
 
-def _not_loaded(name: str) -> Invalid:
-    return Invalid(f"'{name}' is not loaded yet. First call {SEARCH_TOOLS} with its name.")
+def _not_loaded(name: str, catalog: Catalog) -> Invalid:
+    search = SEARCH_TOOLS if catalog.inventory.search else "the tool that finds tools"
+    return Invalid(f"'{name}' is not loaded yet. First call {search} with its name.")
 
 
 def _listing(wanted: str, tools: dict[str, Tool]) -> str:

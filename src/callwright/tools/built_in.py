@@ -16,9 +16,10 @@ from callwright.protocol.tools import (
     Namespace,
     ProgrammaticToolCalling,
     ToolSearch,
+    mcp_name,
 )
 from callwright.schema.validate import compile_leniently, compile_schema
-from callwright.tools.names import BUILT_IN, SEARCH_TOOLS, mcp_name
+from callwright.tools.names import BUILT_IN, SEARCH_TOOLS
 from callwright.tools.tool import Group, Tool, one_string
 
 _LONE_TOOLS_LISTED = 50
@@ -67,7 +68,8 @@ class McpTool(Tool):
         self.is_read_only = listed.is_read_only
         self.callers = server.allowed_callers or self.callers
         self.output_schema = listed.output_schema and compile_leniently(listed.output_schema).source
-        self.is_deferred = server.defer_loading is True
+        own_setting = (server.defer_loading_of or {}).get(listed.name)
+        self.is_deferred = bool(server.defer_loading if own_setting is None else own_setting)
 
 
 def definitions_of(tools: Sequence[Tool]) -> Raw:

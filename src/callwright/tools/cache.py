@@ -9,9 +9,8 @@ from cachetools import LRUCache
 from callwright.errors import InvalidRequest
 from callwright.protocol.items import AdditionalTools, Item, ListedTool, ToolSearchOutput
 from callwright.protocol.tool_lists import ToolList
-from callwright.protocol.tools import McpServerTool
+from callwright.protocol.tools import McpServerTool, mcp_name
 from callwright.tools.catalog import Catalog, Inventory
-from callwright.tools.names import mcp_name
 from callwright.tools.tool import Tool
 from callwright.tools.toolset import Toolset
 

@@ -35,7 +35,7 @@ class Inventory:
         for spec, param in searches[-1:]:
             if spec.execution == "client" or self.deferred:
                 self.search = Search(spec, self.deferred, param)
-        if self.deferred and not searches:
+        if self.deferred and not (searches or any(one.loads_by_reference for one in toolsets)):
             raise _needs(f"The tool '{self.deferred[0].name}' is deferred", "tool_search")
         for tool in () if are_asked_for else self.tools.values():
             if "direct" not in tool.callers:

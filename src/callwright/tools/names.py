@@ -21,10 +21,6 @@ def qualified(namespace: str | None, name: str) -> str:
     return f"{namespace}__{name}" if namespace else name
 
 
-def mcp_name(server_label: str, name: str) -> str:
-    return f"mcp__{server_label}__{name}"
-
-
 def alias(namespace: str | None, name: str, taken: Container[str] = ()) -> str:
     """A name that every upstream accepts, and that is the same in every request."""
     if namespace == BUILT_IN:

@@ -6,7 +6,7 @@ from msgspec import Raw
 from callwright.errors import InvalidRequest
 from callwright.protocol.items import ListedTool
 from callwright.protocol.model import RUN_PROGRAM
-from callwright.protocol.tool_lists import ToolList, WebSearch
+from callwright.protocol.tool_lists import ByReference, ToolList, WebSearch
 from callwright.protocol.tools import (
     CustomTool,
     FunctionTool,
@@ -15,6 +15,7 @@ from callwright.protocol.tools import (
     ProgrammaticToolCalling,
     ToolSearch,
     ToolSpec,
+    mcp_name,
 )
 from callwright.tools import names
 from callwright.tools.built_in import McpTool
@@ -34,6 +35,7 @@ class Toolset:
         self.search: tuple[ToolSearch, str] | None = None
         self.has_programs = False
         self.lacks_web_search = False
+        self.loads_by_reference = False
         self.echo = Raw(b"[]")
         self._aliases: set[str] = set()
 
@@ -57,7 +59,7 @@ class Toolset:
         toolset = cls(len(source))
         server, listing = _LISTING.decode(source)
         for name, listed in {tool.name: tool for tool in listing}.items():
-            alias = toolset._alias(None, names.mcp_name(server.server_label, name))
+            alias = toolset._alias(None, mcp_name(server.server_label, name))
             toolset._add(McpTool(server, listed, alias), "tools")
         return toolset
 
@@ -65,8 +67,9 @@ class Toolset:
         specs = {}
         count = 0
         for param, spec in listed.decoded():
-            if isinstance(spec, WebSearch):
-                self.lacks_web_search = True
+            if isinstance(spec, WebSearch | ByReference):
+                self.lacks_web_search |= isinstance(spec, WebSearch)
+                self.loads_by_reference |= isinstance(spec, ByReference)
                 continue
             specs[param] = spec
             count += len(spec.tools) if isinstance(spec, Namespace) else 1

@@ -1,1 +1,1 @@
-"""OpenAI's Responses API, over HTTP and WebSocket, with its conversations and models."""
+"""OpenAI's Responses API, over HTTP and WebSocket, with its conversations."""

@@ -3,14 +3,13 @@
 from callwright.frontends.interface import Admit, FrontEnd, Operation
 from callwright.frontends.replies import openai_error
 from callwright.frontends.responses.conversations import ConversationRoutes
-from callwright.frontends.responses.models import ModelRoutes
 from callwright.frontends.responses.responses import ResponseRoutes
 from callwright.frontends.responses.websocket import Sockets
 from callwright.runs.intake import Runs
 
 
 def responses_api(runs: Runs, admit: Admit) -> FrontEnd:
-    responses, models = ResponseRoutes(runs), ModelRoutes(runs.services.router)
+    responses = ResponseRoutes(runs)
     conversations, sockets = ConversationRoutes(runs.services.store), Sockets(runs, admit)
     operations: list[Operation] = [
         ("POST", "/responses", responses.create),
@@ -29,7 +28,5 @@ def responses_api(runs: Runs, admit: Admit) -> FrontEnd:
         ("POST", "/conversations/{id}/items", conversations.add_items),
         ("GET", "/conversations/{id}/items/{item}", conversations.retrieve_item),
         ("DELETE", "/conversations/{id}/items/{item}", conversations.delete_item),
-        ("GET", "/models", models.list),
-        ("GET", "/models/{id:.+}", models.retrieve),
     ]
     return FrontEnd(operations, openai_error, sockets.drain)

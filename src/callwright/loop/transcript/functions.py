@@ -1,26 +1,14 @@
 """To a model or a program, every kind of call is a function call, with one kind of output."""
 
-import msgspec
-from msgspec import Struct
-
 from callwright.protocol import items
-from callwright.protocol.decoding import decode
 from callwright.protocol.encoding import encode
+from callwright.protocol.found_tools import found_names
 from callwright.protocol.ids import inner_call_id_in
 from callwright.protocol.items import Content, FunctionCall, FunctionCallOutput, Item
-from callwright.protocol.mcp_content import content_of, error_content
+from callwright.protocol.mcp_content import outcome_of
 from callwright.protocol.model import RUN_PROGRAM
-from callwright.tools.names import BUILT_IN, SEARCH_TOOLS, mcp_name
-
-
-class _Loaded(Struct):
-    name: str = ""
-    server_label: str = ""
-    tools: "list[_Loaded] | None" = None
-    allowed_tools: object = None
-
-
-_LOADED = msgspec.json.Decoder(list[_Loaded])
+from callwright.protocol.tools import mcp_name
+from callwright.tools.names import BUILT_IN, SEARCH_TOOLS
 
 
 def as_call(item: Item, search_id: str = "search") -> FunctionCall | None:
@@ -71,15 +59,8 @@ def as_output(item: Item, search_id: str = "search") -> FunctionCallOutput | Non
 
 
 def mcp_output(call: items.McpCall, call_id: str) -> FunctionCallOutput:
-    error = call.error
-    if isinstance(error, dict):
-        if content := error_content(error.get("content")):
-            return FunctionCallOutput(content, call_id=call_id, status="failed")
-        error = error.get("message") or encode(error)
-    if error or call.output is None:
-        problem = str(error or "The call did not finish, and its outcome is unknown.")
-        return FunctionCallOutput(problem, call_id=call_id, status="failed")
-    return FunctionCallOutput(content_of(call.output), call_id=call_id)
+    content, has_failed = outcome_of(call)
+    return FunctionCallOutput(content, call_id=call_id, status="failed" if has_failed else None)
 
 
 def denial(decision: items.McpApprovalResponse, call_id: str) -> FunctionCallOutput:
@@ -112,14 +93,7 @@ def _given(action: dict[str, object]) -> dict[str, object]:
 
 def _describe_loaded(item: items.ToolSearchOutput) -> str:
     """Only the names, since the definitions are among the model's tools from now on."""
-    names = []
-    for tool in decode(_LOADED, item.tools, "input"):
-        if isinstance(tool.allowed_tools, list):
-            names += [mcp_name(tool.server_label, str(name)) for name in tool.allowed_tools]
-        elif tool.tools is not None:
-            names += [f"{tool.name}__{member.name}" for member in tool.tools]
-        else:
-            names.append(tool.name or tool.server_label)
+    names = found_names(item)
     if not names:
         return "No tool was found. Try other words."
     return f"These tools are now loaded: {', '.join(names)}."

@@ -129,8 +129,8 @@ class Transcript:
                 self._close_program(output)
             elif isinstance(item, CustomToolCallOutput):
                 self._answer_or_add(output)
-            else:
-                self._answer(output)
+            elif output.call_id != search_id or search_id in self.unanswered:
+                self._answer(output)  # A hosted output without a search only loads its tools.
         if isinstance(item, ToolNews):
             self.tool_news.append(item)
 
