@@ -151,6 +151,19 @@ def _put_before(at: int, prelude: Stretch, history: list[Item], places: list[lis
             places[at].insert(0, item)
         elif at and _is_like(history[at - 1], item):
             at -= 1
+        elif at and places[at - 1] and (earlier := _said_before(item, places[at - 1][-1])):
+            places[at - 1][-1] = earlier
+            places[at].insert(0, item)
+
+
+def _said_before(written: Item, given: Item) -> Message | None:
+    """A client may have all the words of a response as one message."""
+    if not (isinstance(written, Message) and isinstance(given, Message)):
+        return None
+    whole, last = text_of(given.content).rstrip(), text_of(written.content).strip()
+    if given.role != "assistant" or not whole.endswith(last):
+        return None
+    return replace(given, content=whole.removesuffix(last).rstrip())
 
 
 def _is_like(given: Item, written: Item) -> bool:
