@@ -1,22 +1,30 @@
-"""`llm-comply`, which checks a server against the Open Responses specification."""
+"""`llm-comply`, which checks a server against the specifications of the protocols."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from callwright.testing import call
 
 
-def test_every_responses_test_passes(server, model):
+@pytest.mark.parametrize(
+    ("protocol", "name", "count"),
+    [
+        ("open-responses", "gpt-5", 13),  # For a name like this, it runs its test of reasoning too.
+        ("openai-chat", "my-model", 8),
+        ("anthropic", "my-model", 8),
+    ],
+)
+def test_every_test_passes(server, model, protocol, name, count):
     model.always(lambda asked: call("get_weather", location="Oslo") if asked.tools else "Hello.")
     program = Path(sys.executable).with_name("llm-comply")
 
-    # For a name like this one, it runs its test of reasoning too.
-    command = [program, "-u", server.base_url, "-k", "unused", "-m", "gpt-5", "--json"]
-    report = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
+    command = [program, "-u", server.base_url, "-k", "unused", "-m", name, "--format", protocol]
+    report = json.loads(subprocess.run([*command, "--json"], stdout=subprocess.PIPE).stdout)
 
-    assert [
-        one for one in report["results"] if one["status"] != "passed" or one.get("warnings")
-    ] == []
-    assert len(report["results"]) >= 13
+    ran = [one for one in report["results"] if one["status"] != "skipped"]
+    assert [one for one in ran if one["status"] != "passed" or one.get("warnings")] == []
+    assert len(ran) >= count

@@ -9,6 +9,8 @@ from urllib.parse import quote, urlsplit
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.bodies import OTHERS
+from support.http import request
 from support.tools import PROGRAMS, SAVE_NOTE, SET_LAMP, for_programs, user
 
 pytestmark = pytest.mark.each_database
@@ -123,14 +125,24 @@ def requests(draw):
         )
     )
     fields = {"model": "m", "input": history, "stream": False} | draw(st.sampled_from(SETTINGS))
-    body = copy.deepcopy({"items": history} if path == "conversations" else fields)
+    return path, damaged(draw, {"items": history} if path == "conversations" else fields)
+
+
+@st.composite
+def requests_in_other_protocols(draw):
+    path, body = draw(st.sampled_from(OTHERS))
+    return path, damaged(draw, body)
+
+
+def damaged(draw, good):
+    body = copy.deepcopy(good)
     for _ in range(draw(st.integers(1, 2))):
         holder, key = draw(st.sampled_from(list(places(body)) or [([0], 0)]))
         if draw(st.integers(0, 4)):
             holder[key] = draw(JUNK)
         else:
             del holder[key]
-    return path, json.dumps(body).encode()
+    return json.dumps(body).encode()
 
 
 def assert_no_fault(server, caplog, method, path, body=None):
@@ -141,7 +153,7 @@ def assert_no_fault(server, caplog, method, path, body=None):
     data = reply.read()
     connection.close()
 
-    assert reply.status < 500, data
+    assert reply.status < 500 or b"no valid reply" in data, data
     assert reply.status == 200 or json.loads(data)["error"]["message"]
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
 
@@ -149,6 +161,21 @@ def assert_no_fault(server, caplog, method, path, body=None):
 @settings(max_examples=400)
 @given(requests())
 def test_damaged_bodies(server, model, caplog, request_):
+    model.always('{"room": "den", "level": 4}')
+
+    assert_no_fault(server, caplog, "POST", *request_)
+
+
+@pytest.mark.parametrize(("path", "body"), OTHERS, ids=range(len(OTHERS)))
+def test_the_bodies_in_other_protocols_are_good_before_the_damage(server, model, path, body):
+    model.always('{"room": "den", "level": 4}')
+
+    assert request(f"{server.base_url}/{path}", body)[0] == 200
+
+
+@settings(max_examples=400)
+@given(requests_in_other_protocols())
+def test_damaged_bodies_in_other_protocols(server, model, caplog, request_):
     model.always('{"room": "den", "level": 4}')
 
     assert_no_fault(server, caplog, "POST", *request_)

@@ -33,7 +33,7 @@ def completion_of(ended: Ended) -> Json:
     if ended.fault:
         raise ended.fault
     response = ended.response
-    message: Json = {"role": "assistant", "content": None, "refusal": None}
+    message: Json = {"role": "assistant", "content": None, "refusal": None, "annotations": []}
     logprobs: list[object] = []
     for part in _parts(response):
         field = TEXT_FIELDS[type(part)]

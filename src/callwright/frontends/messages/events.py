@@ -4,7 +4,7 @@ import msgspec
 
 from callwright.frontends.messages.errors import error_body
 from callwright.frontends.messages.message import ending_of, fault_of, head_of, usage_of
-from callwright.frontends.messages.output import Blocks, Json
+from callwright.frontends.messages.output import Blocks, Json, text_block
 from callwright.protocol.events import (
     Began,
     Ended,
@@ -54,7 +54,7 @@ class EventEncoder:
 
     def _begin(self, is_thought: bool) -> None:
         if not is_thought:
-            self._start({"type": "text", "text": ""})
+            self._start(text_block(""))
             self._open = "text"
         elif self._blocks.shown_thinking == "all":
             self._start({"type": "thinking", "thinking": "", "signature": ""})

@@ -10,6 +10,9 @@ from callwright.protocol.items import FunctionCall, McpCall, Message, Refusal
 from callwright.protocol.response import Response, Usage
 
 _PROGRAMS_WAIT = timedelta(days=1)
+# Anthropic's specification has these even where they are null.
+_NO_ENDING: Json = dict.fromkeys(("stop_reason", "stop_sequence", "stop_details", "container"))
+_NOT_COUNTED = dict.fromkeys(("cache_creation", "inference_geo", "server_tool_use", "service_tier"))
 
 
 def message_of(ended: Ended, blocks: Blocks) -> Json:
@@ -27,8 +30,7 @@ def head_of(response: Response) -> Json:
         "role": "assistant",
         "model": response.model,
         "content": [],
-        "stop_reason": None,
-        "stop_sequence": None,
+        **_NO_ENDING,
         "usage": usage_of(response),
     }
 
@@ -44,7 +46,7 @@ def ending_of(ended: Ended) -> Json:
     calls = [one for one in response.output if isinstance(one, FunctionCall)]
     reason = "tool_use" if calls else _reason_without_calls(ended)
     stop_text = ended.stop_text if reason == "stop_sequence" else None
-    ending: Json = {"stop_reason": reason, "stop_sequence": stop_text}
+    ending = _NO_ENDING | {"stop_reason": reason, "stop_sequence": stop_text}
     if any(one.caller for one in calls):  # Clients expect one, though the ids find the program.
         expires_at = datetime.fromtimestamp(response.created_at, UTC) + _PROGRAMS_WAIT
         ending["container"] = {"id": under("container", response.id), "expires_at": expires_at}
@@ -60,6 +62,7 @@ def usage_of(response: Response) -> Json:
         "cache_creation_input_tokens": 0,
         "output_tokens": usage.output_tokens,
         "output_tokens_details": {"thinking_tokens": usage.output_tokens_details.reasoning_tokens},
+        **_NOT_COUNTED,
     }
 
 

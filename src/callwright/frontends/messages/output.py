@@ -2,12 +2,12 @@
 
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Raw
 
 from callwright.frontends import call_ids
 from callwright.frontends.messages.ids import MCP, SERVER, under
 from callwright.frontends.messages.tools import searches_by_pattern
+from callwright.protocol.encoding import encode
 from callwright.protocol.found_tools import found_names
 from callwright.protocol.items import (
     FunctionCall,
@@ -32,6 +32,8 @@ Json = dict[str, Any]
 # A client that did not ask for thinking takes the first block for the answer. It gets thinking all
 # the same before calls, since the model needs it back with their results.
 ShownThinking = Literal["all", "signature", "before_calls"]
+
+_DIRECT: Json = {"caller": {"type": "direct"}}
 
 
 class Blocks:
@@ -65,9 +67,8 @@ class Blocks:
                 call_id = call_ids.written(item.call_id)
                 return [_use("tool_use", call_id, item.name, item.arguments) | _caller(item)]
             case Program():
-                code = {"code": item.code}
                 return [
-                    _use("server_tool_use", under(SERVER, item.call_id), "code_execution", code)
+                    _server_use(under(SERVER, item.call_id), "code_execution", {"code": item.code})
                 ]
             case ProgramOutput():
                 return [_result("code_execution", under(SERVER, item.call_id), _printed(item))]
@@ -76,7 +77,7 @@ class Blocks:
                 is_regex = searches_by_pattern(self._response.tools)
                 kind, key = ("regex", "pattern") if is_regex else ("bm25", "query")
                 name = f"tool_search_tool_{kind}"
-                return [_use("server_tool_use", self._search_id, name, {key: query})]
+                return [_server_use(self._search_id, name, {key: query})]
             case ToolSearchOutput():
                 found = [{"type": "tool_reference", "tool_name": one} for one in found_names(item)]
                 content = {"type": "tool_search_tool_search_result", "tool_references": found}
@@ -86,9 +87,12 @@ class Blocks:
         return []
 
 
-def _use(kind: str, id: str, name: str, given: str | Json) -> Json:
-    arguments = given.encode() if isinstance(given, str) else msgspec.json.encode(given)
-    return {"type": kind, "id": id, "name": name, "input": Raw(arguments)}
+def _use(kind: str, id: str, name: str, arguments: str) -> Json:
+    return {"type": kind, "id": id, "name": name, "input": Raw(arguments.encode())}
+
+
+def _server_use(id: str, name: str, given: Json) -> Json:
+    return _use("server_tool_use", id, name, encode(given)) | _DIRECT
 
 
 def _result(tool: str, use_id: str, content: object) -> Json:
@@ -97,7 +101,7 @@ def _result(tool: str, use_id: str, content: object) -> Json:
 
 def _caller(call: FunctionCall) -> Json:
     if not isinstance(call.caller, ProgramCaller):
-        return {}
+        return _DIRECT
     program_id = under(SERVER, call.caller.caller_id)
     return {"caller": {"type": "code_execution_20260120", "tool_id": program_id}}
 
@@ -122,8 +126,12 @@ def _mcp_blocks(call: McpCall) -> list[Json]:
     ]
 
 
+def text_block(text: str) -> Json:
+    return {"type": "text", "text": text, "citations": None}
+
+
 def _shown(part: Part) -> Json:
     if not isinstance(part, InputImage):
-        return {"type": "text", "text": text_of([part])}
+        return text_block(text_of([part]))
     media_type, _, data = (part.image_url or "").removeprefix("data:").partition(";base64,")
     return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
