@@ -2,7 +2,10 @@
 
 import json
 import os
+import platform
+import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,7 @@ from support.chunks import delta, whole_stream
 from callwright.testing import call, program, reasoning, scripted_server
 
 HERE = Path(__file__).parent
+_OF_CLIENTS = ("LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
 PLAN = """
     const skus = ["tea", "rice"];
     const units = await Promise.all(skus.map((sku) => tools.stock({sku})));
@@ -56,7 +60,7 @@ class Task:
         self.orders.append([sku, units])
         return f"ordered {units}"
 
-    def check(self, answer, orders=None, commentary="Checking."):
+    def check(self, answer, orders=None, commentary="Checking.", *, keeps_reasoning=True):
         """The client ran the tools, and the model's last turn saw all that had happened."""
         assert answer.endswith(self.answer)
         assert (self.orders if orders is None else orders) == [["tea", 8]]
@@ -64,7 +68,7 @@ class Task:
         contents = [one["content"] for one in messages]
         assert contents == [self.prompt, commentary, "2", "40", "", "ordered 8"]
         thoughts = [messages[at].get("reasoning_content") for at in (1, 4)]
-        assert thoughts == ["Check both.", "Tea is low."]
+        assert thoughts == (["Check both.", "Tea is low."] if keeps_reasoning else [None, None])
 
 
 @pytest.fixture(scope="session")
@@ -86,10 +90,12 @@ def stream(request):
 @pytest.fixture(autouse=True)
 def environment(server, monkeypatch):
     """All that a client is told about Callwright."""
-    for name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]:
+    for name in [name for name in os.environ if name.startswith(_OF_CLIENTS)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.base_url.removesuffix("/v1"))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")
 
 
 @pytest.fixture(scope="session")
@@ -108,3 +114,53 @@ def node(node_modules):
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
     return run
+
+
+@pytest.fixture
+def project(tmp_path):
+    (folder := tmp_path / "project").mkdir()
+    (folder / "note.txt").write_text("old words\n")
+    return folder
+
+
+@pytest.fixture
+def dead_end():
+    """A proxy for every address but the server's, which nothing may try to use."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+@pytest.fixture
+def home(tmp_path):
+    (folder := tmp_path / "home").mkdir()
+    return folder
+
+
+@pytest.fixture
+def run_agent(project, home, dead_end):
+    """Runs a coding agent in the project, with nothing of ours, and returns its lines of JSON."""
+    proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), dead_end)
+    env = {"PATH": os.environ["PATH"], "HOME": home, "NO_PROXY": "127.0.0.1"} | proxies
+
+    def run(*command, **variables):
+        ended = subprocess.run(
+            command,
+            cwd=project,
+            env=env | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            timeout=120,
+        )
+        return [json.loads(line) for line in ended.stdout.splitlines()]
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def binary(node_modules):
+    """A program in the package for this platform, which an install script would have linked."""
+    machine = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
+    return lambda package, path: node_modules / f"{package}-{sys.platform}-{machine}" / path

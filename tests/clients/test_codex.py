@@ -2,11 +2,9 @@
 
 import base64
 import json
-import os
-import socket
-import subprocess
 
 import pytest
+from support.prefixes import assert_each_begins_with_the_last
 
 from callwright.testing import HttpError, Reply, call, reasoning
 
@@ -41,44 +39,16 @@ STEPS = {
 }
 
 
-@pytest.fixture
-def project(tmp_path):
-    (folder := tmp_path / "project").mkdir()
-    (folder / "note.txt").write_text("old words\n")
-    return folder
-
-
-@pytest.fixture
-def dead_end():
-    """A proxy for every address but the server's, which nothing may try to use."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        listener.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            listener.accept()
-
-
 @pytest.fixture(params=["sse", "websocket"])
-def codex(request, server, model, node_modules, project, tmp_path, dead_end, tapped):
-    (home := tmp_path / "home").mkdir()
+def codex(request, server, model, node_modules, run_agent, home, tapped):
     uses_socket = request.param == "websocket"
-    proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), dead_end)
-    env = {"PATH": os.environ["PATH"], "HOME": home, "CODEX_HOME": home, "NO_PROXY": "127.0.0.1"}
 
     def run(*arguments, name="Callwright"):
         """Returns the events that Codex printed."""
         settings = {"base_url": server.base_url, "websockets": json.dumps(uses_socket)}
         (home / "config.toml").write_text(CONFIG.format(name=name, **settings))
         command = [node_modules / ".bin/codex", "exec", "--json", "--skip-git-repo-check"]
-        ended = subprocess.run(
-            [*command, *arguments],
-            cwd=project,
-            env=env | proxies,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            timeout=60,
-        )
-        return [json.loads(line) for line in ended.stdout.splitlines()]
+        return run_agent(*command, *arguments, CODEX_HOME=home)
 
     yield run
     assert {kind.__name__ == "WebSocketResponse" for kind, _, data in tapped if data} == {
@@ -190,3 +160,13 @@ def test_a_sub_agent_gets_its_task_and_reports_back(codex, model):
     assert said(codex("-m", "gpt-6-sol", "Delegate.")) == ["Done."]
     assert any(asked.last_message.endswith("Count the sheep.") for asked in model.requests)
     assert model.requests[-1].last_message.endswith("Eleven sheep.")
+
+
+def test_the_prompt_cache_holds_over_ten_turns(codex, model):
+    model.replies(*[[reasoning("Again."), "Reading.", call("exec_command", **READ)]] * 8)
+    model.always("Read.")
+
+    codex("-m", "my-model", "Read the note.")
+    codex("-m", "my-model", "resume", "--last", "Is that all?")
+
+    assert_each_begins_with_the_last(model.requests, count=10)

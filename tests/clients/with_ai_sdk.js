@@ -1,4 +1,6 @@
+import { createAnthropic } from "@ai-sdk/anthropic";
 import { openai } from "@ai-sdk/openai";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { generateText, stepCountIs, streamText, tool } from "ai";
 import { z } from "zod";
 import { options, order, orders, stock } from "./shop.js";
@@ -34,9 +36,17 @@ const toolsets = {
   mcp: () => ({ shop: openai.tools.mcp({ serverLabel: "shop", serverUrl: options.url }) }),
 };
 
+const baseURL = process.env.OPENAI_BASE_URL;
+const providers = {
+  responses: openai,
+  chat: openai.chat,
+  compatible: createOpenAICompatible({ name: "callwright", baseURL }),
+  anthropic: createAnthropic({ baseURL }),
+};
+
 let error;
 const request = {
-  model: openai("scripted"),
+  model: providers[options.provider ?? "responses"]("scripted"),
   prompt: options.prompt,
   tools: { ...toolsets.functions(), ...toolsets[options.tools ?? "functions"]() },
   stopWhen: stepCountIs(5),
