@@ -1,4 +1,4 @@
-"""Callwright: a Responses API server that gives any model reliable tool calling.
+"""Callwright: a server that gives any model reliable tool calling.
 
 The names below load on first use, so that the server starts without `openai` and `pydantic`.
 """

@@ -47,6 +47,28 @@ def test_a_kept_program_shows_only_as_calls(server, model, kind, stream):
     assert later[:3] == answering
 
 
+def test_the_words_around_a_program_without_a_call_keep_their_places(server, model, kind):
+    model.replies(["First.", program("return nothing.here")], ["Again.", NOTES], "Saved.")
+    talk = kind(server.client, tools=TOOLS)
+
+    assert talk.say("Save.").text.replace("\n", "") == "First.Again."
+    talk.answer("a!", "b!")
+    talk.answer("c!")
+
+    _, before, last = (one.messages for one in model.requests)
+    assert (last[:-2], last[-2]["content"]) == (before, "Again.")
+
+
+def test_a_model_that_is_led_to_programs(start, kind):
+    model, client = start(upstream={"programs": "first"})
+    model.replies("```js\nreturn await tools.save_note({text: 'a'})\n```", "Saved.")
+    talk = kind(client.sdk, stream=True, tools=TOOLS)
+
+    assert talk.say("Save a.")[:3] == ("", "", notes("a"))
+    assert talk.answer("noted as 7").text == "Saved."
+    assert "noted as 7" in model.requests[1].last_message
+
+
 def test_a_client_may_cut_ids_to_nine_letters_and_digits(server, model, kind):
     model.replies(NOTES, "Saved.")
     talk = kind(server.client, tools=TOOLS)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.http import request
 from support.shop import PIXEL
 from support.talks import MessagesTalk, anthropic_sdk
 from support.tools import LAMP, SAVE_NOTE, SET_LAMP, user
@@ -234,3 +235,16 @@ def test_a_retry_runs_no_call_again(server, model, shop, servers):
     first, again = (create(**asked, extra_headers={"Idempotency-Key": "find-a1"}) for _ in range(2))
 
     assert (again, len(shop.calls)) == (first, 1)
+
+
+def test_the_inspector_shows_a_thread(server, model):
+    model.replies(call("save_note", text="lamp"), DIM)
+    talk = Threaded(server.client, tools=[SAVE_NOTE, DEFERRED[0]])
+    talk.say()
+    talk.answer([{"type": "tool_reference", "tool_name": "set_lamp"}])
+
+    path = f"/inspector/responses/{talk.last.id.replace('msg_', 'resp_')}"
+    status, trace = request(server.base_url.replace("/v1", path))
+
+    assert status == 200
+    assert all(said in json.dumps(trace) for said in ("Hello", "is now loaded", "den"))

@@ -20,7 +20,7 @@ from callwright.errors import SetupError
 )
 @click.version_option(package_name="callwright")
 def commands() -> None:
-    """A server for the OpenAI Responses API that gives any model reliable tool calling."""
+    """A server for the OpenAI and Anthropic APIs that gives any model reliable tool calling."""
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ from callwright.config.settings import ProgramsMode
 )
 @options.config
 def serve(config: Path | None, **flags: Any) -> None:
-    """Serve the Responses API."""
+    """Serve the Responses, Chat Completions and Messages APIs."""
     from callwright.server.app import serving
     from callwright.server.hosting import run_until_stopped
     from callwright.server.workers import run_workers
