@@ -40,6 +40,11 @@ def test_the_converted_model_knows_a_fact_and_is_greedy(served):
     assert answer.usage.output_tokens > 0
 
 
+def test_it_makes_no_embeddings(served):
+    with pytest.raises(openai.BadRequestError, match="makes no embeddings"):
+        served.client.sdk.embeddings.create(model="any", input="tea")
+
+
 def test_a_forced_call_is_constrained_and_its_result_is_read(served):
     first = served.client.ask(
         "Paint the door green, ten times.",
