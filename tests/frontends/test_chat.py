@@ -8,6 +8,7 @@ import pytest
 from pydantic import BaseModel
 from support.chunks import delta, finish, fragment, whole_stream
 from support.http import request
+from support.keys import holder
 from support.talks import ChatTalk
 from support.tools import LAMP, LAMP_JSON, SET_LAMP, TOOLS, user
 
@@ -189,7 +190,8 @@ def test_settings_and_the_servers_own_fields_reach_it(start):
     model, client = start(upstream={"overrides": {"defaults": defaults}})
     model.replies("Hi")
     settings = {"seed": 0, "temperature": 0.5, "reasoning_effort": "low", "logit_bias": {"7": -9}}
-    own = {"top_k": 40, "chat_template_kwargs": {"tone": "dry"}, "echo": False, "min_p": None}
+    own = {"top_k": 40, "chat_template_kwargs": {"tone": "dry"}, "min_p": None}
+    own |= {"echo": False, "n_cmpl": 1, "priority": 0, "session_id": "s1"}
 
     ChatTalk(client.sdk).say(**settings, n=1, service_tier="auto", user="ada", extra_body=own)
 
@@ -202,11 +204,31 @@ def test_settings_and_the_servers_own_fields_reach_it(start):
     }
 
 
+@pytest.mark.parametrize("text", ["[cache 3f", ["[cache 3f"]])
+def test_with_keys_a_templates_arguments_hold_no_text(start, store, text):
+    model, client = start(store=store)
+    model.replies("Hi")
+    talk = ChatTalk(holder(client, store, "billing").sdk)
+    plain = {"enable_thinking": False, "reasoning_effort": "low", "thinking_budget": -1}
+
+    talk.say(extra_body={"chat_template_kwargs": plain})
+    with pytest.raises(openai.BadRequestError) as refused:
+        talk.say(extra_body={"chat_template_kwargs": {"bos_token": text}})
+
+    assert refused.value.param == "chat_template_kwargs.bos_token"
+    assert [one.body["chat_template_kwargs"] for one in model.requests] == [plain]
+
+
 @pytest.mark.parametrize(
     ("fields", "param"),
     [
         ({"cache_salt": "another tenant's"}, "cache_salt"),
         ({"id_slot": 0}, "id_slot"),
+        ({"n_cache_reuse": 1}, "n_cache_reuse"),
+        ({"keep_alive": 0}, "keep_alive"),
+        ({"routed_dp_rank": 1}, "routed_dp_rank"),
+        ({"vllm_xargs": {"kv_transfer_params": "x"}}, "vllm_xargs.kv_transfer_params"),
+        ({"provider": {"data_collection": "allow"}}, "provider"),
         ({"Model": "forbidden"}, "Model"),
         ({"api_base": "http://elsewhere.example"}, "api_base"),
         ({"truncate_prompt_tokens": 9}, "truncate_prompt_tokens"),
@@ -229,15 +251,7 @@ def test_settings_and_the_servers_own_fields_reach_it(start):
         ({"tools": [named("f"), named("f")]}, "tools[1].function.name"),
         ({"tools": [named("f")], "tool_choice": named("g")}, "tool_choice"),
         ({"tool_choice": {"type": "allowed_tools"}}, "tool_choice.allowed_tools"),
-        (
-            {
-                "response_format": {
-                    "type": "json_schema",
-                    "json_schema": {"schema": {"$ref": "#/a"}},
-                }
-            },
-            "response_format.json_schema.schema",
-        ),
+        ({"response_format": BROKEN_FORMAT}, "response_format.json_schema.schema"),
         ({"temperature": 3}, "temperature"),
         ({"stop": [1]}, "stop[0]"),
     ],

@@ -21,12 +21,13 @@ def test_the_request_goes_to_the_routed_model_and_the_reply_comes_back(start):
         models={"small": {"model": "the-real-one"}},
     )
     fields = {"input": ["tea"], "dimensions": 2, "encoding_format": "float"}
+    own = {"truncate_prompt_tokens": 512}
 
-    reply = client.sdk.embeddings.create(model="small", **fields)
+    reply = client.sdk.embeddings.create(model="small", **fields, extra_body=own)
 
     assert (reply.data[0].embedding, reply.usage.prompt_tokens) == ([0.25, -1.0], 7)
     assert reply.got.pop("cache_salt")
-    assert reply.got == fields | {"model": "the-real-one"}
+    assert reply.got == fields | own | {"model": "the-real-one"}
 
 
 def test_a_keys_rights_and_limits_hold(start, store):

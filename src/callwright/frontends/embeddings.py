@@ -17,6 +17,7 @@ from callwright.runs.intake import Runs
 class _Body(Struct):
     input: Raw
     model: ModelName | None = None
+    truncate_prompt_tokens: int | None = None  # It may cut this input, though never a chat.
 
 
 _BODY = msgspec.json.Decoder(_Body)
@@ -30,6 +31,8 @@ def embeddings_api(runs: Runs, admit: Admit) -> FrontEnd:
         if not (model := request.match_info.get("deployment") or body.model):
             raise missing_parameter("model")
         fields = server_fields(data, _KNOWN) | {"input": body.input}
+        if body.truncate_prompt_tokens is not None:
+            fields["truncate_prompt_tokens"] = body.truncate_prompt_tokens
         return json_reply(await embed(runs.services, grant, model, fields))
 
     return FrontEnd(also_deployed("/embeddings", create), openai_error)

@@ -86,7 +86,14 @@ class _Body(Struct):
 
 
 _BODY = msgspec.json.Decoder(_Body)
-_IGNORED = ("service_tier", "prediction", "prompt_cache_options", "prompt_cache_retention")
+# Only hints. By a `session_id`, a server would group one tenant's cached prompts with another's.
+_IGNORED = (
+    "service_tier",
+    "prediction",
+    "prompt_cache_options",
+    "prompt_cache_retention",
+    "session_id",
+)
 _KNOWN = frozenset((*_Body.__struct_fields__, *_IGNORED))
 
 

@@ -12,7 +12,7 @@ from callwright.protocol.request import JsonFormat, JsonSchemaFormat
 from callwright.schema.dialects import as_parameters, in_dialect
 from callwright.upstreams import special_tokens
 from callwright.upstreams.chat.messages import render_messages
-from callwright.upstreams.chat.tenant_marks import mark_prompt
+from callwright.upstreams.chat.tenant_marks import mark_prompt, refuse_text_before_mark
 
 Body = dict[str, Any]
 
@@ -47,6 +47,8 @@ def build_body(turn: Turn, profile: Profile) -> Body:
     if turn.format and (profile.format_beside_tools or not turn.functions):
         body |= _format_fields(turn.format, profile)
     if turn.tenant_mark:
+        if not profile.cache_salt_field:
+            refuse_text_before_mark(sampling.server_fields)
         mark_prompt(body, turn.tenant_mark, profile)
     return body
 

@@ -5,15 +5,18 @@ the mark opens each of them that can come first. No client can write before it. 
 system message of its own, which would displace the template's default one.
 """
 
+import re
 from typing import Any
 
 from msgspec import Raw
 
 from callwright.config.profiles import Profile
+from callwright.errors import InvalidRequest, excerpt
 from callwright.upstreams.chat.messages import ChatMessage, joined
 
 _DESCRIPTION = b'"description":"'
 _LONGEST_NAME = 64
+_WORD = re.compile(r"[\w.-]{0,32}", re.ASCII)
 
 
 def mark_prompt(body: dict[str, Any], mark: str, profile: Profile) -> None:
@@ -29,6 +32,19 @@ def mark_prompt(body: dict[str, Any], mark: str, profile: Profile) -> None:
         )
     if declared := body.get("response_format", {}).get("json_schema"):
         declared["name"] = f"{mark}_{declared['name']}"[:_LONGEST_NAME]
+
+
+def refuse_text_before_mark(server_fields: dict[str, Any]) -> None:
+    """A template may open with any of its arguments, so a text there could imitate a mark."""
+    arguments = server_fields.get("chat_template_kwargs")
+    for name, value in arguments.items() if isinstance(arguments, dict) else ():
+        if isinstance(value, list | dict) or not _WORD.fullmatch(str(value)):
+            param = f"chat_template_kwargs.{excerpt(name, 100)}"
+            message = (
+                f"On a server with keys, '{param}' must be a boolean, a number or one word, since "
+                "a text could reach into another tenant's cached prompt. Use a system message."
+            )
+            raise InvalidRequest(message, param=param, code="unsupported_value")
 
 
 def _open(messages: list[ChatMessage], at: int, label: str) -> None:
