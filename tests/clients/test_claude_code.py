@@ -95,7 +95,12 @@ def test_the_prompt_cache_holds_over_ten_turns(claude, model, read):
     assert_each_begins_with_the_last(model.requests, count=10)
 
 
-def test_it_runs_a_kept_program(claude, note):
+def test_it_runs_a_kept_program(claude, project, note):
+    (folder := project / "notes").mkdir()
+    (folder / "CLAUDE.md").write_text(
+        "Be tidy."
+    )  # It comes as a reminder, beside the first result.
+    note = note.rename(folder / note.name)
     code = f"""
         const text = await tools.Read({json.dumps({"file_path": str(note)})});
         await tools.Edit({json.dumps(edit_of(note))});
@@ -108,3 +113,4 @@ def test_it_runs_a_kept_program(claude, note):
 
     results = [one for one in keeping.model.requests[1].messages if one["role"] == "tool"]
     assert ([one["content"] for one in results], note.read_text()) == (["true"], "new words\n")
+    assert "Be tidy." in keeping.model.requests[1].last_message

@@ -59,6 +59,38 @@ def test_the_words_around_a_program_without_a_call_keep_their_places(server, mod
     assert (last[:-2], last[-2]["content"]) == (before, "Again.")
 
 
+def remind(talk, words, *results):
+    (turn,) = talk.results(results)
+    reminder = {"type": "text", "text": f"<system-reminder>\n{words}\n</system-reminder>\n"}
+    return talk.say([*turn["content"], reminder])
+
+
+@pytest.mark.parametrize("programs", ["offered", "first"])
+def test_a_reminder_beside_results_lets_a_program_go_on(start, programs):
+    model, client = start(upstream={"programs": programs})
+    model.replies(NOTES, "Saved.", "You are welcome.")
+    talk = MessagesTalk(client.sdk, tools=TOOLS)
+    talk.say("Save.")
+
+    assert remind(talk, "Be tidy.", "a!", "b!").calls == notes("a!")
+    assert remind(talk, "Be kind.", "c!").text == "Saved."
+    talk.say("Thanks.")
+
+    _, answering, later = (one.messages for one in model.requests)
+    assert re.search("a!,b!,c!.*Be tidy.*Be kind", str(answering))
+    assert later[:-2] == answering
+
+
+def test_the_users_words_in_a_reminder_cut_a_program_short(server, model):
+    model.replies(NOTES, "Stopped.")
+    talk = MessagesTalk(server.client, tools=TOOLS)
+    talk.say("Save.")
+
+    said = remind(talk, "The user sent a new message while you were working:\nStop.", "a!", "b!")
+
+    assert (said.text, "cut short" in model.requests[1].last_message) == ("Stopped.", True)
+
+
 def test_a_model_that_is_led_to_programs(start, kind):
     model, client = start(upstream={"programs": "first"})
     model.replies("```js\nreturn await tools.save_note({text: 'a'})\n```", "Saved.")

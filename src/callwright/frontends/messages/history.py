@@ -31,6 +31,9 @@ from callwright.protocol.mcp_content import Block, ImageBlock, TextBlock, output
 
 # Claude Code opens its system prompt with a line that varies, and would defeat the prompt cache.
 _ATTRIBUTION = re.compile(r"\Ax-anthropic-billing-header:.*\n*")
+# It adds notes of its own to results, and wraps in the same way what its user has typed meanwhile.
+_REMINDER = re.compile(r"\s*<system-reminder>.*</system-reminder>\s*", re.DOTALL)
+_RELAYED = re.compile(r"<system-reminder>\s*The user sent ")
 
 
 def instructions_of(system: str | list[blocks.Text] | None) -> str | None:
@@ -72,7 +75,7 @@ class _Reader:
             self.items.append(loading(self._loaded))
             self._loaded = []
         if said and (turn.role == "user" or turn.content):
-            self.items.append(Message(turn.role, said))
+            self.items.append(Message("system" if _only_reminds(turn) else turn.role, said))
 
     def finish(self) -> list[Item]:
         """A paused program comes back without its fingerprint, so its calls' ids must find it."""
@@ -150,6 +153,17 @@ class _Reader:
                 call.error = {"content": msgspec.to_builtins(content)}
             else:
                 call.output = output_of(content)
+
+
+def _only_reminds(turn: blocks.Turn) -> bool:
+    """Then the user has not spoken, which would cut a kept program short."""
+    others = [one for one in turn.blocks if not isinstance(one, blocks.ToolResult)]
+    return len(others) < len(turn.blocks) and all(map(_is_reminder, others))
+
+
+def _is_reminder(block: blocks.Block) -> bool:
+    text = block.text if isinstance(block, blocks.Text) else ""
+    return bool(_REMINDER.fullmatch(text)) and not _RELAYED.search(text)
 
 
 def _mcp_block(block: blocks.Text | blocks.Image) -> Block:
