@@ -43,7 +43,7 @@ def test_a_call_is_made_valid_and_its_result_goes_back_with_the_reasoning(talk, 
     talk.system = "Be brief."
     model.replies([reasoning("Dim it."), "Wait.", call("set_lamp", room="den")], DIM, "Done.")
 
-    assert talk.say() == ("Wait.", "Dim it.", [("set_lamp", LAMP)], (20, 10))
+    assert talk.say() == ("Wait.", "Dim it.", [("set_lamp", LAMP)], (10, 10))
     assert talk.last.choices[0].finish_reason == "tool_calls"
     assert talk.answer("lit").text == "Done."
 

@@ -9,7 +9,7 @@ from support.keys import holder
 from support.talks import ChatTalk, MessagesTalk
 from support.tools import LAMP, TOOLS
 
-from callwright.testing import call, program, scripted_server
+from callwright.testing import Reply, call, program, scripted_server
 
 NOTES = program("""
     const first = await Promise.all(["a", "b"].map((text) => tools.save_note({text})));
@@ -57,6 +57,14 @@ def test_the_words_around_a_program_without_a_call_keep_their_places(server, mod
 
     _, before, last = (one.messages for one in model.requests)
     assert (last[:-2], last[-2]["content"]) == (before, "Again.")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_input_tokens_are_those_of_the_last_prompt(server, model, kind, stream):
+    slip, sums = Reply(call("set_lamp"), usage=(100, 1)), Reply(program("return 1"), usage=(130, 2))
+    model.replies(slip, sums, Reply("One.", usage=(120, 4)))
+
+    assert kind(server.client, stream=stream, tools=TOOLS).say().usage == (120, 7)
 
 
 def remind(talk, words, *results):

@@ -34,7 +34,7 @@ def test_a_call_is_made_valid_and_its_result_goes_back(talk, model):
     talk.system = [text("Be brief."), text("Be kind.") | {"cache_control": {"type": "ephemeral"}}]
     model.replies([reasoning("Dim it."), "Wait.", call("set_lamp", room="den")], DIM, "Done.")
 
-    assert talk.say(thinking=THINKING) == ("Wait.", "Dim it.", [("set_lamp", LAMP)], (20, 10))
+    assert talk.say(thinking=THINKING) == ("Wait.", "Dim it.", [("set_lamp", LAMP)], (10, 10))
     assert (talk.kinds, talk.last.stop_reason) == (["thinking", "text", "tool_use"], "tool_use")
     assert (talk.answer("lit").text, talk.last.stop_reason) == ("Done.", "end_turn")
 

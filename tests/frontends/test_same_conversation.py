@@ -55,6 +55,7 @@ def play(talk, model, exchanges):
         heard.append(talk.say(question))
         for one in rounds:
             heard.append(talk.answer(*(f"{one['result']}{n}" for n in range(len(one["calls"])))))
+    heard = [one._replace(usage=one.usage[1]) for one in heard]  # Only Responses sums the input.
     return heard, without_what_must_differ([one.body for one in model.requests])
 
 

@@ -6,12 +6,12 @@ and within it at most one part, so an event speaks of the one that began last.
 
 from collections.abc import Callable, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from callwright.errors import ApiError
 from callwright.protocol.items import Item, OutputText, ReasoningText, Refusal, SummaryText
 from callwright.protocol.model import Logprob
-from callwright.protocol.response import Response
+from callwright.protocol.response import Response, Usage
 
 TextPart = OutputText | Refusal | ReasoningText | SummaryText
 
@@ -57,6 +57,22 @@ class Ended(Struct):
     response: Response
     fault: ApiError | None = None  # Why it failed.
     stop_text: str | None = None
+    last_usage: Usage = field(default_factory=Usage)
+
+    @property
+    def usage_of_one_prompt(self) -> Usage:
+        """All of the output, with only the latest input: clients read that as their context's size.
+
+        With the sum over several requests, one re-ask would make an agent compact at half of it.
+        """
+        whole, last = self.response.usage or Usage(), self.last_usage
+        return Usage(
+            last.input_tokens,
+            last.input_tokens_details,
+            whole.output_tokens,
+            whole.output_tokens_details,
+            last.input_tokens + whole.output_tokens,
+        )
 
 
 Event = Began | StillWorking | ItemBegan | PartBegan | TextAdded | PartEnded | ItemEnded | Ended

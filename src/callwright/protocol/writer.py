@@ -60,6 +60,7 @@ class EventWriter:
     ) -> None:
         self.response = response
         self.usage = Usage()
+        self.last_usage = Usage()  # Of the latest request to the model alone.
         self.written = response.output  # With the hidden items, if there are any.
         self.hides_programs = False
         self.hidden_program: str | None = None  # The id of the latest.
@@ -167,7 +168,7 @@ class EventWriter:
         self._fault = error
 
     def announce_end(self) -> Ended:
-        self._emit(ended := Ended(self.response, self._fault, self.stop_text))
+        self._emit(ended := Ended(self.response, self._fault, self.stop_text, self.last_usage))
         return ended
 
     def _open_part(self, channel: Channel) -> None:

@@ -34,6 +34,7 @@ class Step(Struct):
     model: str
     usage: Usage
     cut_off: IncompleteDetails | None = None
+    last_usage: Usage | None = None
 
 
 class Ledger:
@@ -89,6 +90,7 @@ class Ledger:
         last, done = self._earlier[-1], [item for step in self._earlier for item in step.output]
         context.writer.response.model = last.model
         context.writer.usage.add(last.usage)
+        context.writer.last_usage = last.last_usage or Usage()
         if last.planned:
             return await respond(context, done, last.planned)
         rewrite(context, done)
@@ -112,7 +114,9 @@ class Ledger:
         if response.usage and response.status != "failed" and not self.was_finished:
             output, cut_off = writer.written[self._items :], response.incomplete_details
             with suppress(ApiError):  # A retry then asks the model again, after the last round.
-                await self._add(Step(output, [], response.model, response.usage, cut_off))
+                await self._add(
+                    Step(output, [], response.model, response.usage, cut_off, writer.last_usage)
+                )
 
     async def close(self, answered: ResponseStatus | None = None) -> None:
         """Lets the next try in, once the calls that outlast this one have ended."""

@@ -77,7 +77,7 @@ class ChunkEncoder:
         else:
             self._send(signature_of(response), reason=finish_reason(response))
             if self._wants_usage:
-                last = self._chunk | {"choices": [], "usage": usage_of(response)}
+                last = self._chunk | {"choices": [], "usage": usage_of(ended)}
                 self._frames.append(("", _encode(last)))
         self._frames.append(("", b"[DONE]"))
 

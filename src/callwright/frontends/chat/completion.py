@@ -16,7 +16,7 @@ from callwright.protocol.items import (
     Refusal,
     ToolCall,
 )
-from callwright.protocol.response import Response, Usage
+from callwright.protocol.response import Response
 
 Json = dict[str, Any]
 
@@ -52,7 +52,7 @@ def completion_of(ended: Ended) -> Json:
         "logprobs": {"content": logprobs, "refusal": None} if logprobs else None,
         "finish_reason": finish_reason(response),
     }
-    return head_of(response, "chat.completion") | {"choices": [choice], "usage": usage_of(response)}
+    return head_of(response, "chat.completion") | {"choices": [choice], "usage": usage_of(ended)}
 
 
 def head_of(response: Response, kind: str) -> Json:
@@ -86,8 +86,8 @@ def finish_reason(response: Response) -> str:
     return "tool_calls" if any(isinstance(one, ToolCall) for one in response.output) else "stop"
 
 
-def usage_of(response: Response) -> Json:
-    usage = response.usage or Usage()
+def usage_of(ended: Ended) -> Json:
+    usage = ended.usage_of_one_prompt
     return {
         "prompt_tokens": usage.input_tokens,
         "completion_tokens": usage.output_tokens,

@@ -84,7 +84,8 @@ class EventEncoder:
         if fault := fault_of(ended):
             self._frames.append(("error", _encode(error_body(fault))))
         else:
-            self._emit("message_delta", delta=ending_of(ended), usage=usage_of(ended.response))
+            usage = usage_of(ended.usage_of_one_prompt)
+            self._emit("message_delta", delta=ending_of(ended), usage=usage)
             self._emit("message_stop")
 
     def _start(self, block: Json) -> None:

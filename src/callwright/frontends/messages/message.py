@@ -20,7 +20,8 @@ def message_of(ended: Ended, blocks: Blocks) -> Json:
         raise fault
     response = ended.response
     content = [block for item in response.output for block in blocks.of(item)]
-    return head_of(response) | {"content": content} | ending_of(ended)
+    usage = usage_of(ended.usage_of_one_prompt)
+    return head_of(response) | {"content": content, "usage": usage} | ending_of(ended)
 
 
 def head_of(response: Response) -> Json:
@@ -31,7 +32,7 @@ def head_of(response: Response) -> Json:
         "model": response.model,
         "content": [],
         **_NO_ENDING,
-        "usage": usage_of(response),
+        "usage": usage_of(Usage()),
     }
 
 
@@ -53,8 +54,7 @@ def ending_of(ended: Ended) -> Json:
     return ending
 
 
-def usage_of(response: Response) -> Json:
-    usage = response.usage or Usage()
+def usage_of(usage: Usage) -> Json:
     cached = usage.input_tokens_details.cached_tokens
     return {
         "input_tokens": usage.input_tokens - cached,

@@ -74,5 +74,6 @@ async def _listen(context: Context, turn: Turn, budget: Budget, judge: Judge[obj
                 await context.watcher.flush()
     assert finish
     context.writer.usage.add(finish.usage)
+    context.writer.last_usage = finish.usage
     context.writer.stop_text = finish.stop_text
     return Reply(texts, calls, finish)
