@@ -115,6 +115,16 @@ def test_a_hosted_search_loads_a_tool_for_good(begin, model, kind, key):
     assert model.requests[3].messages[:5] == model.requests[2].messages
 
 
+def test_the_model_is_told_in_every_turn_that_it_cannot_search_the_web(begin, model):
+    model.always("Hi")
+    talk = begin({"type": "web_search_20250305", "name": "web_search"})
+
+    for _ in range(3):
+        talk.say()
+
+    assert [contents(one)[0] for one in model.requests] == ["You cannot search the web."] * 3
+
+
 def test_a_system_message_may_add_tools(begin, model):
     model.replies("Hi")
     talk = begin(*DEFERRED)

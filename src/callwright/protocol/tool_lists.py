@@ -14,6 +14,8 @@ from callwright.protocol.tools import ToolSpec
 class WebSearch(Struct):
     """Callwright has none. Coding agents offer it by default, so it is no reason to refuse them."""
 
+    is_echoed: bool = False  # For a request that will take its tools from this one's response.
+
 
 class ByReference(Struct):
     """Any of the client's results may load a deferred tool, so the list needs no search."""

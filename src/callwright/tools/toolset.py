@@ -37,6 +37,7 @@ class Toolset:
         self.lacks_web_search = False
         self.loads_by_reference = False
         self.echo = Raw(b"[]")
+        self._echoes_web_search = False
         self._aliases: set[str] = set()
 
     @classmethod
@@ -46,10 +47,12 @@ class Toolset:
         toolset._aliases = {_RESERVED.get(type(spec), "") for spec in specs.values()}
         for param, spec in specs.items():
             toolset._declare(spec, None, param)
-        public = [
+        public: list[object] = [
             spec.without_secrets() if isinstance(spec, McpServerTool) else spec
             for spec in specs.values()
         ]
+        if toolset._echoes_web_search:
+            public.append({"type": "web_search"})
         toolset.echo = Raw(msgspec.json.encode(public))
         return toolset
 
@@ -67,9 +70,11 @@ class Toolset:
         specs = {}
         count = 0
         for param, spec in listed.decoded():
-            if isinstance(spec, WebSearch | ByReference):
-                self.lacks_web_search |= isinstance(spec, WebSearch)
-                self.loads_by_reference |= isinstance(spec, ByReference)
+            if isinstance(spec, WebSearch):
+                self.lacks_web_search, self._echoes_web_search = True, spec.is_echoed
+                continue
+            if isinstance(spec, ByReference):
+                self.loads_by_reference = True
                 continue
             specs[param] = spec
             count += len(spec.tools) if isinstance(spec, Namespace) else 1

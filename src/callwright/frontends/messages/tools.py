@@ -31,7 +31,7 @@ _HOSTED: dict[str, ToolSpec | WebSearch] = {
     "code_execution": ProgrammaticToolCalling(),
     "tool_search_tool_bm25": ToolSearch("server"),
     "tool_search_tool_regex": ToolSearch("server", parameters={"required": ["pattern"]}),
-    "web_search": WebSearch(),
+    "web_search": WebSearch(is_echoed=True),
 }
 
 
@@ -87,7 +87,10 @@ def _inherited(source: bytes, at: str) -> Iterator[Declared]:
     tools, given = decode(_PAIR, source, at)
     servers = McpServers(given)
     for param, spec in ToolList(bytes(tools), at).decoded():
-        yield servers.take(spec, param) if isinstance(spec, McpServerTool) else (param, spec)
+        if isinstance(spec, McpServerTool):
+            yield servers.take(spec, param)
+        else:
+            yield param, _HOSTED["web_search"] if isinstance(spec, WebSearch) else spec
     yield from servers.rest()
     yield at, ByReference()
 
