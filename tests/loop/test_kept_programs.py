@@ -243,14 +243,13 @@ def test_without_parallel_calls_a_round_goes_out_call_by_call(model, client, way
 
 
 LAMP_ONLY = {"type": "function", "name": "set_lamp"}
-CHOICES = [
-    LAMP_ONLY,
-    {"type": "allowed_tools", "mode": "auto", "tools": [LAMP_ONLY]},
-    {"type": "allowed_tools", "mode": "required", "tools": [LAMP_ONLY]},
-]
 
 
-@pytest.mark.parametrize("choice", ["required", *CHOICES])
+def only(name, mode="auto"):
+    return {"type": "allowed_tools", "mode": mode, "tools": [{"type": "function", "name": name}]}
+
+
+@pytest.mark.parametrize("choice", ["required", LAMP_ONLY, only("set_lamp", "required")])
 def test_a_tool_choice_leaves_out_programs(model, plain, choice):
     model.replies(DIM)
 
@@ -258,7 +257,7 @@ def test_a_tool_choice_leaves_out_programs(model, plain, choice):
     assert "run_program" not in offered(model.requests[0])
 
 
-@pytest.mark.parametrize("choice", ["none", *CHOICES])
+@pytest.mark.parametrize("choice", ["none", LAMP_ONLY])
 def test_a_tool_choice_stops_a_program_that_would_break_it(model, plain, choice):
     model.replies(NOTES, "Stopped." if choice == "none" else DIM)
     agent = Agent(plain)
@@ -269,6 +268,36 @@ def test_a_tool_choice_stops_a_program_that_would_break_it(model, plain, choice)
     assert answer.calls == ([] if choice == "none" else [("set_lamp", LAMP)])
     assert results_shown(model.requests[1]) == ["a!", "b!"]
     assert "cut short" in str(model.requests[1].messages)
+
+
+def test_a_program_runs_with_the_allowed_tools(model, plain):
+    model.replies(NOTES, "Saved.")
+
+    Agent(plain, tool_choice=only("save_note")).say("Save.")
+
+    assert results_shown(model.requests[1]) == ["a!,b!,a!!"]
+    assert "set_lamp" not in str(model.requests[0].body)
+
+
+def test_a_program_cannot_call_a_tool_that_is_not_allowed(model, plain):
+    model.replies(NOTE, "I cannot.")
+
+    answer = Agent(plain).step(user("Save."), tool_choice=only("set_lamp"))
+
+    assert (answer.calls, answer.text) == ([], "I cannot.")
+    assert "is not allowed now" in model.requests[1].last_message
+
+
+@pytest.mark.parametrize("mode_of_choice", ["auto", "required"])
+def test_a_paused_program_ends_when_its_tool_is_no_longer_allowed(model, plain, mode_of_choice):
+    model.replies(NOTES, DIM)
+    agent = Agent(plain)
+    agent.step(user("Save."))
+
+    answer = agent.step(tool_choice=only("set_lamp", mode_of_choice))
+
+    assert answer.calls == [("set_lamp", LAMP)]
+    assert "save_note" in model.requests[1].last_message
 
 
 def test_a_call_is_still_required_after_a_program_has_ended(model, plain):

@@ -80,7 +80,11 @@ class Context:
         news = self.transcript.tool_news
         if self._catalog is None or self._catalog_saw != (len(news), len(self.listings)):
             self._catalog = self.services.tool_cache.catalog(
-                self.declared, self.listings, news, offers_programs=self.route.programs != "asked"
+                self.declared,
+                self.listings,
+                news,
+                offers_programs=self.route.programs != "asked",
+                choice=self.request.tool_choice,
             )
             self._catalog_saw = len(news), len(self.listings)
         return self._catalog

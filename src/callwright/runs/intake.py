@@ -24,6 +24,7 @@ from callwright.protocol.model import Thought
 from callwright.protocol.request import Extras, JsonSchemaFormat, Request
 from callwright.protocol.response import Response, new_response
 from callwright.protocol.tool_lists import ToolList
+from callwright.protocol.tools import ToolSelector
 from callwright.protocol.writer import EventWriter
 from callwright.runs.background import Background
 from callwright.runs.keeper import LeaseKeeper
@@ -221,8 +222,10 @@ def _refuse_contradictions(request: Request) -> None:
 
 def _lets_programs_go_on(asked: _Asked) -> bool:
     """A client takes a kept program's calls for the model's, so its `tool_choice` binds them."""
-    allows_any_call = asked.request.tool_choice in (None, "auto", "required")
-    return asked.work is not compaction.compact and (asked.declared.has_programs or allows_any_call)
+    choice = asked.request.tool_choice
+    kind = choice.type if isinstance(choice, ToolSelector) else choice
+    leaves_room = kind in (None, "auto", "required", "allowed_tools")
+    return asked.work is not compaction.compact and (asked.declared.has_programs or leaves_room)
 
 
 def _knows_programs(context: Context, given: list[Item]) -> bool:

@@ -63,7 +63,9 @@ def admit_from_model(call: Call, offer: Offer, catalog: Catalog) -> ValidCall:
 def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
     tool = catalog.for_programs.get(name)
     if tool is None:
-        if name in catalog.by_alias:
+        if (known := catalog.by_alias.get(name)) and name in catalog.inventory.paths_of(known):
+            raise Invalid(f"'{name}' is not allowed now.")
+        if known:
             raise Invalid(f"A program may not call '{name}'. Call it directly.")
         if name in catalog.inventory.deferred_names:
             raise _not_loaded(name, catalog)

@@ -9,8 +9,9 @@ from cachetools import LRUCache
 from callwright.errors import InvalidRequest
 from callwright.protocol.items import AdditionalTools, Item, ListedTool, ToolSearchOutput
 from callwright.protocol.tool_lists import ToolList
-from callwright.protocol.tools import McpServerTool, mcp_name
+from callwright.protocol.tools import McpServerTool, ToolChoice, mcp_name
 from callwright.tools.catalog import Catalog, Inventory
+from callwright.tools.offer import allowed_in_kept_programs
 from callwright.tools.tool import Tool
 from callwright.tools.toolset import Toolset
 
@@ -39,6 +40,7 @@ class ToolCache:
         news: Sequence[Item],
         *,
         offers_programs: bool = False,
+        choice: ToolChoice | None = None,
     ) -> Catalog:
         """`listings` has the tools of each MCP server, and `news` the items that add others."""
         parts = [declared]
@@ -57,7 +59,10 @@ class ToolCache:
         searches = [item for item in news if isinstance(item, ToolSearchOutput)]
         loaded = tuple(tool for item in searches for tool in self._loaded(item, inventory))
         size += sum(len(item.tools) for item in searches)
-        return self._cached((inventory, loaded), size, lambda: Catalog(inventory, loaded))
+        whole = self._cached((inventory, loaded), size, lambda: Catalog(inventory, loaded))
+        if (allowed := allowed_in_kept_programs(whole, choice)) is None:
+            return whole
+        return self._cached((whole, allowed), size, lambda: Catalog(inventory, loaded, allowed))
 
     def _added_by(self, item: AdditionalTools | ToolSearchOutput) -> Toolset:
         return self.toolset(ToolList(bytes(item.tools), "input.tools"))

@@ -1,6 +1,6 @@
 """The catalog: what a model and its programs can call at one point of a conversation."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -59,8 +59,12 @@ class Inventory:
 
 
 class Catalog:
-    def __init__(self, inventory: Inventory, loaded: Iterable[Tool] = ()) -> None:
+    def __init__(
+        self, inventory: Inventory, loaded: Iterable[Tool] = (), allowed: Set[Key] | None = None
+    ) -> None:
+        """With `allowed`, programs can call no other tools than those."""
         self.inventory = inventory
+        self._allowed = allowed
         self.by_name = {tool.key: tool for tool in (*inventory.eager, *loaded)}
         self.by_alias: dict[str, Tool] = {}
         self.for_programs: dict[str, Tool] = {}
@@ -105,7 +109,8 @@ class Catalog:
     def _add(self, tool: Tool) -> None:
         if self.by_alias.setdefault(tool.function.name, tool) is not tool:
             raise two_tools_named(tool, "tools")
-        for path in self.inventory.paths_of(tool):
+        is_allowed = self._allowed is None or tool.key in self._allowed
+        for path in self.inventory.paths_of(tool) if is_allowed else ():
             if self.for_programs.setdefault(path, tool) is not tool:
                 raise two_tools_named(tool, "tools")
 

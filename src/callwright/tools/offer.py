@@ -1,14 +1,15 @@
 """Applies `tool_choice` to the catalog: what the model may call in one turn, and what it must."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from callwright.errors import InvalidRequest, unsupported
 from callwright.protocol.decoding import missing_parameter
-from callwright.protocol.model import Function
+from callwright.protocol.model import RUN_PROGRAM, Function
 from callwright.protocol.tools import ToolChoice, ToolSelector
 from callwright.tools.catalog import Catalog
-from callwright.tools.tool import Tool
+from callwright.tools.tool import Key, Tool
 
 
 @dataclass(slots=True)
@@ -29,6 +30,8 @@ def make_offer(catalog: Catalog, choice: ToolChoice | None, *, binding: bool) ->
             if choice.tools is None:
                 raise missing_parameter("tool_choice.tools")
             allowed = [tool for selector in choice.tools for tool in _select(catalog, selector)]
+            if catalog.inventory.keeps_programs and catalog.for_programs:
+                allowed.append(catalog.direct[RUN_PROGRAM])
             offer = _of(allowed, must_call=choice.mode == "required")
         elif choice.type == "mcp" and choice.name is None:
             offer = _of(_select(catalog, choice), must_call=True) if binding else offer
@@ -46,6 +49,19 @@ def make_offer(catalog: Catalog, choice: ToolChoice | None, *, binding: bool) ->
         # The client is owed a call, and a program might make none.
         return _narrowed(offer, lambda tool: tool.runner != "sandbox")
     return offer
+
+
+def allowed_in_kept_programs(catalog: Catalog, choice: ToolChoice | None) -> frozenset[Key] | None:
+    """A client takes their calls for the model's, so its `allowed_tools` binds them too."""
+    if not (catalog.inventory.keeps_programs and isinstance(choice, ToolSelector)):
+        return None
+    if choice.type != "allowed_tools":
+        return None
+    allowed: list[Tool] = []
+    for selector in choice.tools or ():
+        with suppress(InvalidRequest):  # Its MCP server may not have been listed yet.
+            allowed += _select(catalog, selector)
+    return frozenset(tool.key for tool in allowed)
 
 
 def without_hosted_tools(offer: Offer) -> Offer:
