@@ -174,9 +174,11 @@ class Transcript:
             shown = [*parts_of(shown), *images[-_IMAGES_SHOWN:]]
         answered = sorted(program.results.keys() & program.calls.keys())
         ran = [(program.calls[at], program.results[at]) for at in answered]
-        self.visible.append(
-            ProgramResult(shown, call_id=output.call_id, status=output.status, ran=ran)
-        )
+        result = ProgramResult(shown, call_id=output.call_id, status=output.status, ran=ran)
+        at = len(self.visible)
+        while _is_note(self.visible[at - 1]):  # Those that came while it ran follow its result.
+            at -= 1
+        self.visible.insert(at, result)
 
     def _decide(self, decision: McpApprovalResponse) -> None:
         request_id = decision.approval_request_id
@@ -253,6 +255,10 @@ class Transcript:
     def _place(self, call_id: str) -> tuple[str, int] | None:
         place = split_inner_call_id(call_id) if self._program_ids else None
         return place if place and place[0] in self._program_ids else None
+
+
+def _is_note(item: Visible) -> bool:
+    return isinstance(item, Message) and item.role in ("system", "developer")
 
 
 def _no_call(call_id: str) -> InvalidRequest:
