@@ -99,6 +99,17 @@ def test_the_users_words_in_a_reminder_cut_a_program_short(server, model):
     assert (said.text, "cut short" in model.requests[1].last_message) == ("Stopped.", True)
 
 
+@pytest.mark.parametrize("programs", ["offered", "first"])
+def test_tokens_are_counted_while_a_program_is_paused(start, programs):
+    model, client = start(upstream={"programs": programs})
+    model.replies(NOTES, Reply("A", usage=(321, 1)))
+    talk = MessagesTalk(client.sdk, tools=TOOLS)
+    talk.say("Save.")
+    messages = talk.history + talk.results(["a!", "b!"])
+
+    assert talk.sdk.messages.count_tokens(messages=messages, **talk.fields).input_tokens == 321
+
+
 def test_a_model_that_is_led_to_programs(start, kind):
     model, client = start(upstream={"programs": "first"})
     model.replies("```js\nreturn await tools.save_note({text: 'a'})\n```", "Saved.")

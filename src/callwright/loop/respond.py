@@ -16,7 +16,13 @@ from callwright.loop.transcript.pending import OpenProgram
 from callwright.loop.turn.building import history_of, requested_turn, tokens_left
 from callwright.loop.turn.fitting import Turns
 from callwright.protocol.ids import inner_call_id
-from callwright.protocol.items import Item, McpListTools, ProgramOutput
+from callwright.protocol.items import (
+    FunctionCall,
+    FunctionCallOutput,
+    Item,
+    McpListTools,
+    ProgramOutput,
+)
 from callwright.protocol.response import IncompleteReason
 from callwright.sandbox.messages import Entry
 from callwright.tools.offer import make_offer, without_hosted_tools
@@ -73,9 +79,12 @@ async def respond(
 async def count_input_tokens(context: Context) -> int:
     await listings.list_tools(context)
     offer = make_offer(context.catalog, context.request.tool_choice, binding=True)
-    return await count_tokens(
-        context.route.upstream, requested_turn(context, history_of(context), offer)
-    )
+    # Counting runs nothing, so a paused program or an approved call has no result yet.
+    history = history_of(context)
+    answered = {one.call_id for one in history if isinstance(one, FunctionCallOutput)}
+    calls = [one.call_id for one in history if isinstance(one, FunctionCall)]
+    history += [FunctionCallOutput("", call_id=one) for one in calls if one not in answered]
+    return await count_tokens(context.route.upstream, requested_turn(context, history, offer))
 
 
 def _has_news(context: Context) -> bool:
