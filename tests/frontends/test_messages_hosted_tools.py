@@ -129,13 +129,15 @@ def test_a_system_message_may_add_tools(begin, model):
     model.replies("Hi")
     talk = begin(*DEFERRED)
     defined = {"type": "tool_definition", "definition": {"name": "ring", "input_schema": {}}}
-    added = [defined, {"type": "tool_reference", "name": "save_note"}]
+    web = defined | {"definition": {"type": "web_search_20250305", "name": "web_search"}}
+    added = [defined, web, {"type": "tool_reference", "name": "save_note"}]
     changes = [{"type": "tool_addition", "tool": one} for one in added]
     talk.history += [user("Hello"), {"role": "system", "content": changes}]
 
     talk.go_on()
 
     assert list(model.requests[0].tools) == ["ring", "save_note"]
+    assert contents(model.requests[0])[0] == "You cannot search the web."
 
 
 def test_mcp_calls_run_once_and_stay_in_the_history(begin, model, shop, servers):

@@ -11,7 +11,7 @@ from callwright.protocol.decoding import decode
 from callwright.protocol.tools import ToolSpec
 
 
-class WebSearch(Struct):
+class WebSearch(Struct, tag="web_search", omit_defaults=True):
     """Callwright has none. Coding agents offer it by default, so it is no reason to refuse them."""
 
     is_echoed: bool = False  # For a request that will take its tools from this one's response.

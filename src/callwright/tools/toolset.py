@@ -52,7 +52,7 @@ class Toolset:
             for spec in specs.values()
         ]
         if toolset._echoes_web_search:
-            public.append({"type": "web_search"})
+            public.append(WebSearch())
         toolset.echo = Raw(msgspec.json.encode(public))
         return toolset
 
