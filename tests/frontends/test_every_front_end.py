@@ -117,7 +117,7 @@ def test_a_model_that_is_led_to_programs(start, kind):
 
     assert talk.say("Save a.")[:3] == ("", "", notes("a"))
     assert talk.answer("noted as 7").text == "Saved."
-    assert "noted as 7" in model.requests[1].last_message
+    assert "noted as 7" in model.requests[1].messages[-2]["content"]
 
 
 def test_a_client_may_cut_ids_to_nine_letters_and_digits(server, model, kind):

@@ -12,7 +12,10 @@ class _Request(ModelRequest):
     @property
     def last_message(self):
         """Without the label of a result, which a model with tools gets as a message."""
-        whole = super().last_message.partition("\nRequest: ")[0]
+        whole = super().last_message
+        script = self.messages[-2]["content"] if whole.startswith("Request: ") else whole
+        if script.lstrip().startswith("```js"):  # It ends in its result.
+            return script.rpartition("\n// => ")[2].partition("\n")[0].replace("\\n", "\n")
         text = whole.rpartition("\n\nResult")[2]
         is_result = text != whole or text.startswith("Result")
         return text.partition(": ")[2] if is_result else text

@@ -72,6 +72,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     reasoning_field: Literal["reasoning", "reasoning_content", "none"] = "reasoning_content"
     defaults: dict[str, Any] = {}
     # History.
+    continues_replies: bool = False  # Goes on with a last message that is the assistant's.
     past_calls: str = "native"  # Or the name of a spelling, to write them into the text.
     call_ids: Literal["any", "nine_characters", "numbered"] = "any"
     system_role: bool = True
@@ -133,6 +134,7 @@ PROFILES = {
         Profile(
             name="llamacpp",
             keeps_alive_after_stream=False,
+            continues_replies=True,
             required_lets_talk=True,
             named_choice=False,
             format_schemas="constrainable",

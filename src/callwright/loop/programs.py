@@ -7,10 +7,13 @@ from collections import Counter
 from functools import cache, partial
 from itertools import islice
 
+from msgspec.structs import replace
+
 from callwright.errors import InvalidRequest, excerpt
 from callwright.loop import rehearsal
 from callwright.loop.context import Context
-from callwright.loop.second_tries import Leftovers, made_up_value
+from callwright.loop.doubts import Doubts
+from callwright.loop.second_tries import THROWS, Inheritance, results_before
 from callwright.loop.transcript.pending import OpenProgram
 from callwright.protocol.encoding import encode
 from callwright.protocol.ids import new_call_id
@@ -23,11 +26,14 @@ from callwright.protocol.items import (
     parts_of,
     text_of,
 )
-from callwright.sandbox.messages import Blocked, Diverged, Entry, Job, Start
+from callwright.protocol.scripts import is_listing, is_piece, listing_of
+from callwright.sandbox.messages import Blocked, Diverged, Ended, Entry, Job, Start
 from callwright.schema import results
+from callwright.schema.pages import paging_parameter
 from callwright.schema.shapes import shape_of
 from callwright.schema.validate import Invalid
 from callwright.tools.admission import ValidCall, admit_from_program
+from callwright.tools.guesses import changes_something
 from callwright.tools.names import qualified
 from callwright.tools.program_guide import result_schema
 from callwright.tools.tool import Tool
@@ -38,13 +44,15 @@ _PURPOSE = "fingerprint"
 _EDITION = 2
 _OUTDATED = "Error: this program began before an update of the server, and had misread a result."
 _CALLS_LISTED = 20
-_THROWS = ("failed", "incomplete")  # For a function's output, the SDK's types have only the second.
 
 
 def new(context: Context, code: str) -> Program:
     call_id = new_call_id()
-    is_strict = context.route.programs == "first"
+    is_strict = context.route.programs == "first" or is_piece(code)
     start = Start(secrets.randbits(32), time.time_ns() // 1_000_000, _EDITION, is_strict)
+    earlier = results_before(None, context.transcript.visible) if is_piece(code) else ()
+    if last := next(filter(listing_of, earlier), None):
+        start = verify(context, last.program)  # With its clock and seed, a replay is exact.
     return Program(call_id, code, context.seal.close(start, _PURPOSE, call_id, code))
 
 
@@ -69,25 +77,29 @@ async def advance(
     """
     item, catalog = program.item, context.catalog
     start = verify(context, item)
-    expected = cache(partial(_expected, start))
-    for ordinal, made in islice(program.calls.items(), len(journal), None):
+    inherited = Inheritance(context, item) if start.strict_fields else None
+    expected = cache(partial(_expected, start, inherited if is_piece(item.code) else None))
+
+    def entry_of(made: FunctionCall, output: FunctionCallOutput) -> Entry:
         tool = catalog.find(made.namespace, made.name)
-        journal[ordinal] = _entry(made, program.results[ordinal], tool, expected(tool))
+        return _entry(made, output, tool, expected(tool))
+
+    for ordinal, made in islice(program.calls.items(), len(journal), None):
+        journal[ordinal] = entry_of(made, program.results[ordinal])
     if start.edition < _EDITION and any(map(_has_joined_rows, journal.values())):
         return failed(program, _OUTDATED)
-    leftovers = Leftovers(context, program) if start.strict_fields else None
-    job = Job(item.fingerprint, item.code, start, dict(journal) if leftovers else journal)
+    job = Job(item.fingerprint, item.code, start, journal)
+    if inherited is not None:
+        replayed = {at: entry_of(*ran) for at, ran in inherited.replayed.items()}
+        job.prelude, job.journal = inherited.prelude, replayed | journal
+    doubts = Doubts(context, program, job.prelude + job.code)
     while True:
         halt = await context.services.sandbox.advance(job)
         if isinstance(halt, Diverged):
             return _diverged(program, start, halt.reason)
         if not isinstance(halt, Blocked):
             await asyncio.sleep(halt.sleep_ms / 1000)
-            if halt.ok and start.strict_fields and '"NaN"' in halt.text:
-                return failed(program, f"Error: it computed with what is no number: {halt.text}")
-            if halt.ok:
-                return ProgramOutput(item.call_id, halt.text, "completed")
-            return failed(program, halt.text)
+            return _ended(program, start, halt)
         calls: Round = {}
         for call in halt.calls:
             try:
@@ -95,23 +107,41 @@ async def advance(
             except Invalid as fault:
                 job.refusals[call.ordinal] = str(fault)
                 continue
-            if leftovers and (ran := leftovers.take(valid)):
-                job.journal[call.ordinal] = _entry(*ran, valid.tool, expected(valid.tool))
-            elif start.strict_fields and (complaint := made_up_value(context, program, valid)):
-                return failed(program, complaint)
-            else:
+            if inherited is None:
                 calls[call.ordinal] = valid
+            elif ran := inherited.take(call.ordinal, valid):
+                job.journal[call.ordinal] = entry_of(*ran)
+            elif inherited.is_replay(call.ordinal):
+                return _diverged(program, start, f"its call number {call.ordinal} is missing")
+            elif not (doubt := doubts.about(valid)):
+                calls[call.ordinal] = valid
+            elif is_piece(item.code):
+                job.refusals[call.ordinal] = doubt
+            else:
+                return failed(program, f"Error: {valid.tool.function.name} was not called. {doubt}")
         if len(calls) < len(halt.calls):
             continue  # What is settled here comes at once, before any call of the round goes out.
         # Part of a round may be known: left over, or answered where it goes out call by call.
-        if halt.has_unread_entries and not (leftovers or context.writer.hides_programs):
+        if halt.has_unread_entries and not (inherited or context.writer.hides_programs):
             return _diverged(program, start, f"its call number {min(calls)} is missing")
-        if not journal and (
+        if not (journal or job.prelude) and (
             flaw := await rehearsal.fault_in(context, job, calls.values(), expected)
         ):
             return failed(program, flaw)
         await asyncio.sleep(halt.sleep_ms / 1000)
         return calls
+
+
+def _ended(program: OpenProgram, start: Start, halt: Ended) -> ProgramOutput:
+    if is_piece(program.item.code) and is_listing(halt.text):
+        return ProgramOutput(
+            program.item.call_id, halt.text, "completed" if halt.ok else "incomplete"
+        )
+    if halt.ok and start.strict_fields and '"NaN"' in halt.text:
+        return failed(program, f"Error: it computed with what is no number: {halt.text}")
+    if halt.ok:
+        return ProgramOutput(program.item.call_id, halt.text, "completed")
+    return failed(program, halt.text)
 
 
 def failed(program: OpenProgram, text: str) -> ProgramOutput:
@@ -124,7 +154,7 @@ def _entry(
     name = qualified(*tool.key) if tool else qualified(call.namespace, call.name)
     argument = tool.as_passed(call.arguments) if tool else call.arguments
     result = results.joined([text_of([part]) for part in parts_of(output.output)])
-    if output.status in _THROWS:
+    if output.status in THROWS:
         return Entry(name, argument, result, is_error=True)
     if images_of(output.output):
         if tool and tool.is_hosted:
@@ -135,14 +165,19 @@ def _entry(
     return Entry(name, argument, result, expected=expected)
 
 
-def _expected(start: Start, tool: Tool | None) -> results.Expected:
+def _expected(start: Start, script: Inheritance | None, tool: Tool | None) -> results.Expected:
     """What the program's author was told of the tool."""
     if tool is None:
         return results.Expected()
     schema = result_schema(tool)
     is_wrapped = schema is not tool.output_schema
     shape = encode(shape_of(schema)) if schema and start.strict_fields else ""
-    return results.Expected(results.types_of(schema), is_wrapped, tool.runner == "mcp", shape)
+    expected = results.Expected(results.types_of(schema), is_wrapped, tool.runner == "mcp", shape)
+    if script is None:
+        return expected
+    paging = "" if changes_something(tool) else paging_parameter(tool.function.parameters)
+    is_known = bool(schema) or tool in script.tools_seen
+    return replace(expected, is_known=is_known, paging_parameter=paging)
 
 
 def _has_joined_rows(entry: Entry) -> bool:
@@ -158,7 +193,7 @@ def _calls_run(program: OpenProgram) -> str:
     lines = []
     for ordinal in ordinals[-_CALLS_LISTED:]:
         call, output = program.calls[ordinal], program.results[ordinal]
-        note = f" threw: {excerpt(text_of(output.output), 200)}" * (output.status in _THROWS)
+        note = f" threw: {excerpt(text_of(output.output), 200)}" * (output.status in THROWS)
         lines.append(f"- {_name(call)}({excerpt(call.arguments, 200)}){note}")
     if earlier := Counter(_name(program.calls[one]) for one in ordinals[:-_CALLS_LISTED]):
         counts = ", ".join(f"{count} to {name}" for name, count in earlier.items())

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from callwright.errors import ApiError
 from callwright.loop.context import Context
 from callwright.protocol.encoding import encode
+from callwright.protocol.scripts import SHOWS
 from callwright.sandbox.messages import Blocked, Ended, Entry, Issued, Job
 from callwright.schema.results import Expected, types_of
 from callwright.schema.samples import sample_of
@@ -76,7 +77,9 @@ class _Rehearsal:
         real = self.real
         start = replace(real.start, strict_fields=is_strict)
         key = f"rehearsal {is_strict} {real.key}"
-        job = Job(key, real.code, start, dict(real.journal), dict(real.refusals))
+        job = Job(
+            key, real.code.removesuffix(SHOWS), start, dict(real.journal), dict(real.refusals)
+        )
         for _ in range(_MAX_ROUNDS):
             halt = await self.context.services.sandbox.advance(job)
             if not isinstance(halt, Blocked):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from msgspec import Raw, Struct
 
-from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message
+from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message, Program
 from callwright.protocol.request import JsonFormat, Stop
 from callwright.protocol.response import Usage
 from callwright.protocol.tools import JsonSchema
@@ -46,6 +46,7 @@ class Thought(Struct, omit_defaults=True):
 class ProgramResult(FunctionCallOutput, kw_only=True):
     """What came of a program, with the calls that it made, in their order, and their outputs."""
 
+    program: Program
     ran: list[tuple[FunctionCall, FunctionCallOutput]]
 
 
@@ -68,8 +69,7 @@ class ProgramTools(Struct):
     """What programs can call, for an upstream that prompts for programs in its own way."""
 
     functions: Sequence[Function]
-    declarations: str
-    typed: frozenset[str]  # The paths of those whose result has a schema.
+    declarations: str  # As a script calls them.
 
 
 class Turn(Struct, frozen=True, kw_only=True):
@@ -83,6 +83,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     withheld: Sequence[Function] = ()  # Not on offer now, but the model may write a call of one.
     program_tools: ProgramTools | None = None
     programs_first: bool = False  # Whether to lead the model to call those tools from programs.
+    continues: bool = False  # Whether the reply is the rest of the last message, which is its own.
     must_call: bool = False
     forced_name: str | None = None
     parallel: bool = True

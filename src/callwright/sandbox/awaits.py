@@ -38,6 +38,7 @@ _READERS = {
     "tools",
     "console",
     "text",
+    "$shown",  # In `js/scripts.js`.
     "JSON",
     "Number",
     "String",

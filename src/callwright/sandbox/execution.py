@@ -7,9 +7,12 @@ from contextlib import contextmanager
 import msgspec
 from msgspec import Struct
 
+from callwright.errors import excerpt
 from callwright.protocol.model import NO_RESULT
+from callwright.protocol.scripts import is_piece
 from callwright.sandbox.guest import Engine, GuestFault
 from callwright.sandbox.messages import Ended, Entry, Issued, Start
+from callwright.sandbox.script import Script
 from callwright.sandbox.source import Unsupported, candidates
 from callwright.schema.results import Reading, read
 
@@ -32,6 +35,7 @@ class _Report(Struct):
     slept: float
     running: bool = False  # A timer has fired, so there are jobs to run.
     ended: bool = False
+    step: list[str] | None = None  # A statement of a script has ended, with this value.
     failure: _Failure | None = None
 
 
@@ -47,20 +51,27 @@ def _mib(size: int) -> str:
 
 
 class Execution:
-    def __init__(self, engine: Engine, code: str) -> None:
+    def __init__(self, engine: Engine, code: str, prelude: str) -> None:
         self.pending: dict[int, Issued] = {}
         self.ending: Ended | None = None
         self.slept_ms = 0.0
         self.guest = engine.new_guest()
         self._settings = engine.settings
         self._code = code
+        self._prelude = prelude
+        self._script: Script | None = None
         self._issued = 0
         self._read_bytes = 0
         self._printed: list[str] = []
 
     def start(self, start: Start) -> None:
+        if is_piece(self._code):
+            self._script = Script(self._prelude, self._code)
+            if self._script.is_empty:
+                self.fail("Error: there is no statement to run.")
+                return
         try:
-            sources = candidates(self._code)
+            sources = candidates(self._script.code if self._script else self._code)
         except Unsupported as refusal:
             self.fail(f"SyntaxError: {refusal.advice}", refusal.line)
             return
@@ -79,8 +90,14 @@ class Execution:
 
     def deliver(self, results: Iterable[tuple[int, Entry]]) -> None:
         """Settles the calls of a round. The program goes on only when all are settled."""
-        unsent: list[tuple[int, Reading, str]] = []
-        unsent_bytes = 0
+        script, unsent_bytes = self._script, 0
+        unsent: list[tuple[int, Reading, str, str | None]] = []
+        if script:
+            results = list(results)
+            next_pages = {at: script.take(entry) for at, entry in results}
+            if any(script.must_show(entry) for _, entry in results):
+                self.fail("")
+                return
         with self._faults_explained():
             for ordinal, entry in results:
                 del self.pending[ordinal]
@@ -89,7 +106,8 @@ class Execution:
                 if self._read_bytes > self._settings.results_bytes:
                     raise GuestFault("results")
                 self.guest.allow_for(size)
-                unsent.append((ordinal, _reading(entry), entry.expected.shape))
+                following = next_pages[ordinal] if script else None
+                unsent.append((ordinal, _reading(entry), entry.expected.shape, following))
                 if (unsent_bytes := unsent_bytes + size) > _COMMAND_BYTES:
                     command = {"deliveries": unsent, "more": True}
                     self.guest.step(msgspec.json.encode(command), run_jobs=False)
@@ -97,8 +115,18 @@ class Execution:
             self.guest.drop_spare_time()
             self._run({"deliveries": unsent})
 
+    def refuse(self, refusals: dict[int, str]) -> None:
+        """A script ends at once, since its author is about to go on in any case."""
+        if self._script:
+            self.fail(next(iter(refusals.values())))
+        else:
+            self.deliver((at, Entry("", "", why, is_error=True)) for at, why in refusals.items())
+
     def fail(self, message: str, line: int | None = None, *, exact: bool = True) -> None:
         text = message[:_MAX_ERROR_CHARACTERS]
+        if self._script:
+            self.ending = Ended(False, str(self._script.stopped(text, self._printed)))
+            return
         lines = self._code.split("\n")
         if line and 0 < line <= len(lines):
             text += f"\n  {'at' if exact else 'near'} line {line}: {lines[line - 1].strip()[:200]}"
@@ -115,8 +143,18 @@ class Execution:
 
     def _run(self, command: object) -> None:
         report = self._take(self.guest.step(msgspec.json.encode(command)))
-        while report.running:
-            report = self._take(self.guest.step())
+        while report.running or (report.step is not None and not report.failure):
+            if report.running:
+                report = self._take(self.guest.step())
+                continue
+            if not self._script:
+                raise GuestFault("unknown")
+            printed, self._printed = self._printed, []
+            limit = self._settings.output_bytes
+            if not self._script.step([excerpt(one, limit) for one in report.step or ()], printed):
+                self.ending = Ended(True, str(self._script.ended()))
+                return
+            report = self._take(self.guest.step(b'{"proceed":true}'))
         if failure := report.failure:
             is_memory = self._is_out_of_memory(failure.message)
             self.fail(self._explain("memory") if is_memory else failure.message, failure.line)
@@ -129,7 +167,9 @@ class Execution:
         return message == "InternalError: out of memory" or (is_full and message == "Uncaught null")
 
     def _finish(self) -> None:
-        if self._printed:
+        if self._script:  # A statement has returned, and would end every later piece too.
+            self.fail("")
+        elif self._printed:
             self.ending = Ended(True, self._output())
         elif not self._issued and _DEFINES_FUNCTION.search(self._code):
             self.fail(_NEVER_CALLED)

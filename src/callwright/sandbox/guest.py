@@ -26,7 +26,7 @@ FUEL_PER_SECOND = 6_000_000_000
 _SLACK_SECONDS = 2
 _RUNTIME_FILES = (
     *("promises", "clock", "values", "results", "fields", "inspect", "numbers", "dates"),
-    *("collation", "encoding", "urls", "forgiving", "main"),
+    *("collation", "encoding", "urls", "forgiving", "scripts", "main"),
 )
 _MAILBOX_BYTES = 16 * 1024
 _HEADER = struct.Struct("<5I16x")

@@ -49,6 +49,7 @@ class Job(Struct):
     start: Start
     journal: dict[int, Entry]
     refusals: dict[int, str] = {}
+    prelude: str = ""  # What the earlier pieces of a script have run.
 
 
 class Outline(Struct):
@@ -60,6 +61,7 @@ class Outline(Struct):
     hashes: dict[int, int]  # Of all entries of the journal.
     entries: dict[int, Entry]  # Those that it is likely to need first.
     refusals: dict[int, str]
+    prelude: str
 
 
 class Wanted(Struct, tag=True):

@@ -58,7 +58,9 @@ class _Worker:
     async def advance(self, job: Job, first_unread: int, seconds: float) -> Halt:
         hashes = {ordinal: hash(entry) for ordinal, entry in job.journal.items()}
         entries, size = _batch(job.journal, first_unread)
-        message: object = Outline(job.key, job.code, job.start, hashes, entries, job.refusals)
+        message: object = Outline(
+            job.key, job.code, job.start, hashes, entries, job.refusals, job.prelude
+        )
         while True:
             data = await self.exchange(message, seconds + size * SECONDS_PER_BYTE)
             reply: Halt | Wanted = _REPLY.decode(data)

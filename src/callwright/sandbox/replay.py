@@ -97,7 +97,7 @@ class Replayer:
             progress.close()  # It has gone down another branch.
             progress = None
         if progress is None:
-            progress = _Progress(job.key, Execution(self._engine, job.code))
+            progress = _Progress(job.key, Execution(self._engine, job.code, job.prelude))
             progress.execution.start(job.start)
         try:
             halt = self._follow(job, progress)
@@ -125,9 +125,7 @@ class Replayer:
                 if progress.refusals > _MAX_REFUSALS:
                     execution.fail(f"Error: too many invalid calls. {job.refusals[refused[0]]}")
                 else:
-                    execution.deliver(
-                        (one, Entry("", "", job.refusals[one], is_error=True)) for one in refused
-                    )
+                    execution.refuse({one: job.refusals[one] for one in refused})
                 continue
             if unknown := [call for call in pending.values() if call.ordinal not in job.hashes]:
                 has_unread = len(progress.read) < len(job.hashes)

@@ -10,6 +10,7 @@ from callwright.sandbox.syntax import (
     FUNCTIONS,
     Edit,
     Tree,
+    Variable,
     after,
     bare,
     before,
@@ -57,12 +58,24 @@ def _is_bare_tool(tree: Tree, call: Node) -> bool:
     """An unknown function that is called as a tool is. The server says whether it is one."""
     callee = part(call, "function")
     name, variable = text(callee), tree.variable(callee)
-    if not variable.uses or variable.declarations or variable.is_assigned:
+    is_own = (variable.declarations or variable.is_assigned) and not _hides_a_tool(tree, variable)
+    if not variable.uses or is_own:
         return False
     given = [argument.type for argument in inner(part(call, "arguments"))]
     is_awaited = tree.parent(call).type == "await_expression"
     is_like_one = given in ([], ["object"]) or (is_awaited and given == ["identifier"])
     return is_like_one and name[0].islower() and name not in _NO_TOOLS
+
+
+def _hides_a_tool(tree: Tree, variable: Variable) -> bool:
+    """As in `const price = price({…})`."""
+    return any(
+        one.type == "variable_declarator"
+        and _is_in(use, one)
+        and tree.function_around(use) == tree.function_around(one)
+        for one in variable.declarations
+        for use in variable.uses
+    )
 
 
 def _imports(tree: Tree) -> Iterator[Edit]:

@@ -58,11 +58,11 @@ def candidates(code: str) -> list[str]:
     """Functions to try in order. The plain one is for JavaScript that the parser has misread."""
     plain = _FENCE.sub(r"\1\3", code)
     data = plain.encode()
-    root, nodes = _parse(data)
+    root, nodes = parse(data)
     own = f"${zlib.crc32(data):x}"  # Starts each name that is added, so that none is the program's.
     try:
         if (meant := mended(data, root)) != data:
-            data, (root, nodes) = meant, _parse(meant)
+            data, (root, nodes) = meant, parse(meant)
         rewritten = _Rewriter(data, own, any(map(_is_big_int, nodes))).program(root)
     except RecursionError:
         raise Unsupported("The program is nested too deeply.", root) from None
@@ -70,7 +70,7 @@ def candidates(code: str) -> list[str]:
     return [f"(async function ({helpers}) {{{body}\n}})" for body in (rewritten, plain)]
 
 
-def _parse(data: bytes) -> tuple[Node, list[Node]]:
+def parse(data: bytes) -> tuple[Node, list[Node]]:
     """The tree and its nodes. A `<` that compares is hidden, or it would open type arguments."""
     disguised = bytearray(_LESS_THAN.sub(b">", data))
     root = _PARSER.parse(bytes(disguised)).root_node

@@ -12,6 +12,10 @@ from callwright.schema.keywords import DEFINITIONS
 from callwright.schema.mending import resolve
 
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
+_OF_SEVERAL_WORDS = re.compile(
+    r"tools\.(?!(?:set|clear)(?:Time|Int|Imm)|parse[IF]|is[NF]|..codeURI|structuredC|queueMi|globalT)"
+    r"([a-z][a-z0-9]*+[A-Z_]\w*)"
+)
 _SCALARS = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean"}
 _RESERVED = {"Array", "Promise", "Record", "Date", "Object", "String", "Number", "Boolean"}
 # What a type cannot say goes into a comment.
@@ -35,6 +39,11 @@ def member(name: str) -> str:
 def tool_path(namespace: str | None, name: str) -> str:
     """How a program reaches a tool."""
     return "tools" + (member(namespace) if namespace else "") + member(name)
+
+
+def plain_path(path: str) -> str:
+    """Without `tools.`, if the name is one that JavaScript cannot have a use of its own for."""
+    return found[1] if (found := _OF_SEVERAL_WORDS.fullmatch(path)) else path
 
 
 def comment(text: str) -> str:

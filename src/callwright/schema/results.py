@@ -75,6 +75,8 @@ class Expected(Struct, frozen=True, array_like=True):
     is_wrapped: bool = False  # In `{"result": …}`.
     is_from_mcp: bool = False
     shape: str = ""  # A `Shape` as JSON, for a program with strict fields.
+    is_known: bool = True  # Whether the program's author knows what such a result looks like.
+    paging_parameter: str = ""  # With which a script gets the later pages.
 
 
 class Reading(NamedTuple):

@@ -8,7 +8,6 @@ from callwright.errors import InvalidRequest
 from callwright.protocol.model import RUN_PROGRAM, Function, ProgramTools
 from callwright.tools import names, program_guide
 from callwright.tools.built_in import RunProgram, Search
-from callwright.tools.sources import Sources
 from callwright.tools.tool import Key, Tool
 from callwright.tools.toolset import Toolset, two_tools_named
 
@@ -76,10 +75,8 @@ class Catalog:
         if inventory.has_programs:
             declarations = program_guide.declare(self.for_programs.values())
             functions = [tool.function for tool in self.for_programs.values()]
-            typed = (one for one in self.for_programs.values() if one.output_schema)
-            self.program_tools = ProgramTools(
-                functions, declarations, frozenset(map(program_guide.path_of, typed))
-            )
+            for_scripts = program_guide.declare_for_scripts(self.for_programs.values())
+            self.program_tools = ProgramTools(functions, for_scripts)
             self._add(RunProgram(program_guide.describe_run_program(declarations)))
         self.direct = {name: one for name, one in self.by_alias.items() if "direct" in one.callers}
         self.direct_functions: list[Function] = [tool.function for tool in self.direct.values()]
@@ -88,10 +85,6 @@ class Catalog:
     def spellings(self) -> names.Spellings:
         known = (*self.by_alias.values(), *self.inventory.deferred)
         return names.Spellings((tool.function.name, tool.other_names) for tool in known)
-
-    @cached_property
-    def sources(self) -> Sources:
-        return Sources(self.for_programs.values())
 
     def find(self, namespace: str | None, name: str) -> Tool | None:
         """The tool, loaded or not, that a call or a `tool_choice` names."""

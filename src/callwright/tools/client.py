@@ -79,8 +79,8 @@ class ClientCustomTool(_Defined):
         except (*DECODE_FAULTS, KeyError, TypeError):  # The client has sent back another call.
             return arguments
 
-    def parameter(self, types: Declarations) -> str:
-        return "input: string"
+    def parameter_type(self, types: Declarations) -> str:
+        return "string"
 
     def call(self, call_id: str, payload: str, caller: Caller | None) -> Item:
         return CustomToolCall(payload, **self._call_fields(call_id, caller))

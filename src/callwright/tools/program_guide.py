@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from callwright.protocol.tools import JsonSchema
-from callwright.schema.declarations import Declarations, tool_path
+from callwright.schema.declarations import Declarations, plain_path, tool_path
 from callwright.schema.results import unwrapped
 from callwright.tools.tool import Tool
 
@@ -22,7 +22,22 @@ def declare(tools: Iterable[Tool]) -> str:
     for tool in tools:
         lines += [f"// {line}" for line in tool.function.description.splitlines() if line.strip()]
         result = types.type_of(schema) if (schema := result_schema(tool)) else "any"
-        lines.append(f"{path_of(tool)}({tool.parameter(types)}): Promise<{result}>")
+        name = "input" if tool.type == "custom" else "args"
+        lines.append(f"{path_of(tool)}({name}: {tool.parameter_type(types)}): Promise<{result}>")
+    return "\n".join(types.named_types() + lines)
+
+
+def declare_for_scripts(tools: Iterable[Tool]) -> str:
+    """As plain functions, each on one line. Promises and prefixes only distract a small model."""
+    types = Declarations()
+    lines = []
+    for tool in tools:
+        parameter = tool.parameter_type(types)
+        result = f": {types.type_of(schema)}" if (schema := result_schema(tool)) else ""
+        path = path_of(tool) if tool.type == "custom" else plain_path(path_of(tool))
+        line = f"{path}({'' if parameter == '{}' else parameter}){result}"
+        about = " ".join(tool.function.description.split())
+        lines.append(line.replace(" /* integer */", "") + f" // {about}" * bool(about))
     return "\n".join(types.named_types() + lines)
 
 

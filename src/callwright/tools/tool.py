@@ -98,8 +98,8 @@ class Tool:
         """What a program passed, from the arguments of the call that came of it."""
         return arguments
 
-    def parameter(self, types: Declarations) -> str:
-        return f"args: {types.type_of(self.function.parameters)}"
+    def parameter_type(self, types: Declarations) -> str:
+        return types.type_of(self.function.parameters)
 
 
 def _an_object(arguments: str) -> str:

@@ -174,7 +174,9 @@ class Transcript:
             shown = [*parts_of(shown), *images[-_IMAGES_SHOWN:]]
         answered = sorted(program.results.keys() & program.calls.keys())
         ran = [(program.calls[at], program.results[at]) for at in answered]
-        result = ProgramResult(shown, call_id=output.call_id, status=output.status, ran=ran)
+        result = ProgramResult(
+            shown, call_id=output.call_id, status=output.status, program=program.item, ran=ran
+        )
         at = len(self.visible)
         while _is_note(self.visible[at - 1]):  # Those that came while it ran follow its result.
             at -= 1

@@ -112,12 +112,12 @@ function start(setup) {
   nativeThen.call(watchWork(program), keepReturned, fail);
 }
 
-function settle([ordinal, reading, shape]) {
+function settle([ordinal, reading, shape, nextPage]) {
   const [kind, content] = reading;
   const { resolve, reject, origin, path } = waitingCalls.get(ordinal);
   waitingCalls.delete(ordinal);
   if (kind === "error") reject(Object.assign(origin, { message: content }));
-  else resolve(resultOf(reading, path.join("."), shape));
+  else resolve(withLaterPages(resultOf(reading, path.join("."), shape), path, nextPage));
 }
 
 function finish() {
@@ -167,8 +167,10 @@ function report() {
   failIfUnread(testedComplaints.splice(0));
   const isIdle = !failure && !waitingCalls.size;
   const running = isIdle && timers.size > 0;
-  if (isIdle) attempt(running ? fireNextTimer : finish);
-  const news = { calls: newCalls, printed, slept: busyUntil, running, ended: isIdle && !running };
+  const isAtStep = isIdle && !running && Boolean(step);
+  if (isIdle && !isAtStep) attempt(running ? fireNextTimer : finish);
+  const news = { calls: newCalls, printed, slept: busyUntil, running, ended: isIdle && !running && !isAtStep };
+  if (isAtStep) attempt(() => (news.step = step.describe()));
   if (failure) Object.assign(news, { running: false, failure: describe(failure.error) });
   newCalls = [];
   printed = [];
@@ -182,6 +184,7 @@ function entry(json) {
     const command = nativeParse(json);
     if (command.halt) throw new Error(); // Its stack is that of the code that was stopped.
     if (command.start) start(command.start);
+    if (command.proceed) proceed();
     command.deliveries?.forEach(settle);
   });
 }

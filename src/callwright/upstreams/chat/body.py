@@ -34,6 +34,8 @@ def build_body(turn: Turn, profile: Profile) -> Body:
     body["model"] = turn.model
     body["messages"] = render_messages(turn.instructions, turn.history + turn.corrections, profile)
     body["stream"] = turn.stream
+    if turn.continues:
+        body |= {"continue_final_message": True, "add_generation_prompt": False}
     if profile.cache_salt_field and turn.cache_salt:
         body["cache_salt"] = turn.cache_salt
     if turn.stream and profile.stream_usage_field:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import aiohttp
+import msgspec
 from msgspec.structs import replace
 
 from callwright.config.profiles import Profile
@@ -75,6 +76,8 @@ class Completions:
                     raise await fault_in(answer)
                 if not _is_event_stream(answer, turn):
                     reader.read(await answer.read(), deltas)
+                    if turn.continues:
+                        _drop_echo(deltas, msgspec.json.decode(body)["messages"][-1]["content"])
                 else:
                     events, reads = EventStream(), 0
                     while data := await _more_of(answer, reader):
@@ -118,6 +121,13 @@ class Completions:
         return Setback(
             self.endpoint.explain(fault), is_transient=not was_silent, may_have_restarted=True
         )
+
+
+def _drop_echo(deltas: list[Delta], begun: str) -> None:
+    """Unless it streams, llama.cpp repeats the message that it has gone on with."""
+    for delta in deltas:
+        if isinstance(delta, Text) and delta.text.lstrip().startswith(begun.strip()):
+            delta.text = delta.text.lstrip().removeprefix(begun.strip())
 
 
 def _is_event_stream(answer: aiohttp.ClientResponse, turn: Turn) -> bool:

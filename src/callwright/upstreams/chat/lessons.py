@@ -44,6 +44,7 @@ _RULES = (
         r"(supported|enabled)",
         {"native_tools": False},
     ),
+    _Rule("continue_final_message", "prefill|continue.final", {"continues_replies": False}),
     _Rule("stream_options", "stream_options|include_usage", {"stream_usage_field": False}),
     _Rule("parallel_tool_calls", "parallel.tool.calls", {"parallel_field": False}),
     _Rule("tool_choice", "tool.choice", {"named_choice": False}, kind=dict),

@@ -1,109 +1,105 @@
-"""Worked examples, which teach the general forms of a program.
+"""Worked examples, which teach the general forms of a script.
 
-Their subjects are far from most applications, so that a copied name or value stands out.
+Their subjects are far from most applications, so that a copied name or value stands out. Each has
+its own tools, as the request will, or that would be taken for one kind of example. None needs its
+tools in the order of their list, which a small model would otherwise walk through.
 """
 
 from callwright.protocol.items import Message
 from callwright.protocol.model import HistoryItem
-from callwright.upstreams.prompted.wording import fenced, go_on, with_tools
-
-_STARS = """\
-// Lists sightings, a page at a time.
-tools.sightings(args: {from?: string}): Promise<any>
-// Finds an astronomer by surname.
-tools.astronomer(args: {surname: string}): Promise<any>
-// Starts a scan of the sky from a dome.
-tools.start_scan(args: {dome: number}): Promise<any>
-// Shows how a scan stands.
-tools.get_scan(args: {scan: string}): Promise<{state: "busy" | "ready"; planets?: number}>"""
-
-_HIVES = """\
-// Finds beekeepers by name.
-tools.find_keepers(args: {name: string}): Promise<{matches: {id: number; name: string}[]}>
-// Lists the hives of a keeper.
-tools.list_hives(args: {keeper_id: number}): Promise<{hives: {code: string; kilos: number}[]}>
-// Shows one hive.
-tools.get_hive(args: {code: string}): Promise<{kilos: number; is_sick: boolean}>
-// Books a vet for a hive.
-tools.book_vet(args: {code: string; day: string}): Promise<{visit: number}>"""
+from callwright.upstreams.prompted.wording import fenced, with_tools
 
 
-def _example(
-    request: str, *programs: tuple[str, str], answer: str, tools: str = ""
-) -> list[HistoryItem]:
-    """Each program comes with its result."""
-    shown: list[HistoryItem] = [Message("user", with_tools(tools, request) if tools else request)]
-    for code, result in programs:
-        shown.append(Message("assistant", fenced(code)))
-        shown.append(Message("user", f"Result: {result}\n{go_on(request)}"))
-    return [*shown, Message("assistant", answer)]
+def _example(tools: str, request: str, script: str, answer: str) -> list[HistoryItem]:
+    reply = f"{fenced(script)}\n\n{answer}" if script else answer
+    return [Message("user", with_tools(tools.strip(), request)), Message("assistant", reply)]
 
 
 EXAMPLES = [
     *_example(
-        "How many of the sightings were comets?",
-        (
-            "return await tools.sightings({});",
-            '{"rows":[{"kind":"comet"},{"kind":"nova"}],"more":"p2"}',
-        ),
-        (
-            """
-let page = await tools.sightings({});
-const rows = [...page.rows];
-while (page.more) {
-  page = await tools.sightings({from: page.more});
-  rows.push(...page.rows);
-}
-return {comets: rows.filter(one => one.kind === "comet").length};""",
-            '{"comets":9}',
-        ),
-        answer="Nine of the sightings were comets.",
-        tools=_STARS,
+        """
+get_scan({scan: string}) // Shows how a scan stands.
+close_dome({dome: number}) // Closes a dome.
+list_astronomers() // Lists the astronomers.
+start_scan({dome: number}) // Starts a scan of the sky.""",
+        "Ada Ferro wants a scan. Tell me what it finds.",
+        """
+list_astronomers();
+// => "Li Wen, dome 2; Ada Ferro, dome 6"
+const started = start_scan({dome: 6});
+// => {"scan":"s41"}
+let status = get_scan({scan: "s41"});
+// => {"state":"busy"}
+while (status.state !== "ready") status = get_scan({scan: "s41"});
+// => {"state":"ready","planets":2}""",
+        "Ada Ferro's scan is done, and found 2 planets.",
     ),
     *_example(
-        "Dr Ferro wants a scan. Tell me what it finds.",
-        (
-            'return await tools.astronomer({surname: "Ferro"});',
-            "Ada Ferro works in dome 6.",
-        ),
-        ("return await tools.start_scan({dome: 6});", "Started as scan s41."),
-        (
-            """
-let status;
-do {
-  status = await tools.get_scan({scan: "s41"});
-} while (status.state === "busy");
-return status;""",
-            '{"state":"ready","planets":2}',
-        ),
-        answer="Dr Ferro's scan is done, and found 2 planets.",
-    ),
-    *_example("What do bees make honey from?", answer="From the nectar of flowers.", tools=_HIVES),
-    *_example("Book a vet for hive M7.", answer="For which day should I book the vet?"),
-    *_example(
-        "How much honey does Oda Moe have in all, and which hive has the most?",
-        (
-            """
-const {matches} = await tools.find_keepers({name: "Oda Moe"});
-if (matches.length === 0) return "No such keeper";
-const {hives} = await tools.list_hives({keeper_id: matches[0].id});
-const total = hives.reduce((sum, hive) => sum + hive.kilos, 0);
-hives.sort((a, b) => b.kilos - a.kilos);
-return {total, most: hives[0]};""",
-            '{"total":47,"most":{"code":"B2","kilos":26}}',
-        ),
-        answer="Oda Moe has 47 kilos in all. Hive B2 has the most, with 26 kilos.",
+        """
+get_hive({code: string}) // Shows one hive.
+book_vet({code: string; day: string}) // Books a vet for a hive.
+list_hives({keeper_id: number}) // Lists the hives of a keeper.
+find_keepers({name: string}) // Finds beekeepers by name.""",
+        "How much honey does Mrs Moe have in all?",
+        """
+const keepers = find_keepers({name: "Moe"});
+// => {"matches":[{"id":31,"name":"Oda Moe"}]}
+const hives = list_hives({keeper_id: 31});
+// => {"hives":[{"code":"A5"},{"code":"B2"}]}
+const details = hives.hives.map(hive => get_hive({code: hive.code}));
+// => [{"kilos":21},{"kilos":26}]
+const total = details.reduce((sum, hive) => sum + hive.kilos, 0);
+// => 47""",
+        "Oda Moe has 47 kilos in all.",
     ),
     *_example(
-        "If hive K4 is sick, book a vet for Monday. Otherwise tell me its weight.",
-        (
-            """
-const hive = await tools.get_hive({code: "K4"});
-if (!hive.is_sick) return {booked: false, hive};
-await tools.book_vet({code: "K4", day: "Monday"});
-return {booked: true, hive};""",
-            '{"booked":false,"hive":{"kilos":21,"is_sick":false}}',
-        ),
-        answer="Hive K4 is not sick, so I booked no vet. It weighs 21 kilos.",
+        "tune_organ({pipe: number}) // Tunes a pipe.", "What is an octave?", "", "Eight notes."
+    ),
+    *_example(
+        """
+list_kilns() // Lists the kilns.
+fire_kiln({kiln: string; degrees: number}) // Fires a kiln.""",
+        "fire kiln Z3 please",
+        "// The user did not give the degrees.",
+        "At how many degrees should I fire kiln Z3?",
+    ),
+    *_example(
+        """
+moor_boat({hull: string}) // Moors a boat.
+paint_boat({hull: string}) // Orders new paint.
+list_boats(): {hull: string; kind: "sail" | "motor"; metres: number}[] // Lists the boats.""",
+        "Moor the sailing boats that are over 9 metres.",
+        """
+const boats = list_boats();
+// => [{"hull":"H1","kind":"motor","metres":12},{"hull":"H7","kind":"sail","metres":11}]
+const chosen = boats.filter(boat => boat.kind === "sail" && boat.metres > 9);
+// => [{"hull":"H7","kind":"sail","metres":11}]
+for (const boat of chosen) moor_boat({hull: boat.hull});
+// => moor_boat({hull: "H7"}): Moored""",
+        "I moored H7, the only sailing boat over 9 metres.",
+    ),
+    *_example(
+        """
+list_solos({singer_id: number}) // Lists the solos of a singer.
+search_singers({query: string}) // Searches the choir.""",
+        "Which solos has Ivo Lund got?",
+        """
+const singers = search_singers({query: "Ivo Lund"});
+// => []""",
+        "I could not find a singer named Ivo Lund.",
+    ),
+    *_example(
+        """
+search_gardeners({query: string}) // Searches gardeners by name.
+list_trees({gardener_id: string}) // All trees of a gardener.
+get_tree({tag: string}) // Shows one tree.
+prune_tree({tag: string}) // Has a tree pruned.""",
+        "Prune T-408 if it is dormant. Otherwise tell me its height.",
+        """
+const tree = get_tree({tag: "T-408"});
+// => {"metres":7,"phase":"blossom","gardener_id":"g8"}
+if (tree.phase === "dormant") prune_tree({tag: "T-408"});
+// => Nothing was done.""",
+        "T-408 is not dormant, so I did not have it pruned. It is 7 metres high.",
     ),
 ]

@@ -1,4 +1,4 @@
-"""A turn in which the model writes programs as plain code, and reads them back that way.
+"""A turn in which the model writes a script as plain code, and reads it back that way.
 
 What never changes comes first, so that the prompt cache holds: the rules, then the examples.
 """
@@ -7,46 +7,71 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from callwright.protocol.items import (
-    Message,
-    images_of,
-    text_of,
-)
-from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Turn
+from callwright.config.profiles import Profile
+from callwright.protocol.items import Message, images_of, text_of
+from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Sampling, Turn
+from callwright.protocol.scripts import SHOWS
 from callwright.upstreams.prompted.examples import EXAMPLES
+from callwright.upstreams.prompted.fences import ProgramReader
 from callwright.upstreams.prompted.story import Story
 from callwright.upstreams.prompted.wording import BEGINNING, GIVE_UP, RULES, WRITE_ONE, with_tools
 
-_MOST_STALLS = 3
-_TEMPERATURE_AFTER_A_STALL = 0.7  # A greedy model would write the same program again.
+_MOST_STALLS = 4
+_STALLS_BEFORE_CHANCE = 2  # A greedy model would then write the same statement for ever.
+_TEMPERATURE = 0.7
 
 
-def as_programs(turn: Turn) -> Turn:
+def as_script(turn: Turn, profile: Profile) -> tuple[Turn, ProgramReader]:
     assert turn.program_tools
     names = {one.name for one in turn.program_tools.functions} | {RUN_PROGRAM}
-    heading = f"{BEGINNING}\n{with_tools(turn.program_tools.declarations, '').strip()}"
+    heading = f"{BEGINNING}\n\n{with_tools(turn.program_tools.declarations, '').strip()}"
     standing = list(takewhile(_is_standing, turn.history))
     system = [text_of(one.content) for one in standing if isinstance(one, Message)]
-    story = Story(turn.history[len(standing) :], names, turn.program_tools.typed)
-    corrections = Story(turn.corrections, names, ()).items
+    may_continue = profile.continues_replies and not profile.opens_reasoning
+    story = Story(turn.history[len(standing) :], names, may_continue)
+    corrections = Story(turn.corrections, names, continues=False).items
     if turn.must_call or story.stalls >= _MOST_STALLS:
         corrections.append(Message("user", WRITE_ONE if turn.must_call else GIVE_UP))
+    if corrections:
+        story.close()
+    said, lead = story.opening() or ("", "")
     sampling = turn.sampling
-    if story.stalls and not sampling.temperature:
-        sampling = replace(sampling, temperature=_TEMPERATURE_AFTER_A_STALL)
-    return replace(
+    if story.stalls >= _STALLS_BEFORE_CHANCE and not sampling.temperature:
+        sampling = replace(sampling, temperature=_TEMPERATURE)
+    if may_continue:  # Elsewhere `stop` may be refused. The reader drops what follows in any case.
+        stops = [*sampling.server_fields.get("stop", ()), f"\n{SHOWS}"]
+        sampling = replace(sampling, server_fields=sampling.server_fields | {"stop": stops})
+    opened = [Message("assistant", f"\n{said}{lead}")] if said else []
+    asked = replace(
         turn,
         instructions="\n\n".join(filter(None, [RULES, turn.instructions, *system])),
-        history=[*EXAMPLES, Message("user", heading), *story.items],
+        history=[*EXAMPLES, Message("user", heading), *story.items, *opened],
         corrections=corrections,
         functions=[one for one in turn.functions if one.name not in names],
         withheld=[one for one in turn.functions if one.name in names],
+        continues=bool(said),
         must_call=False,
         forced_name=None,
         format=None,
         programs_first=True,
         sampling=sampling,
     )
+    return asked, ProgramReader(
+        names,
+        takes_any_code=turn.forced_name == RUN_PROGRAM,
+        has_script=story.has_script,
+        lead=lead if said else None,
+    )
+
+
+def resumed(asked: Turn, written: str, sampling: Sampling) -> Turn:
+    """For the rest of a reply that was stopped by mistake."""
+    history = asked.history + asked.corrections
+    last = history[-1]
+    if asked.continues and isinstance(last, Message):
+        history, written = history[:-1], text_of(last.content) + written
+    history = [*history, Message("assistant", written)]
+    return replace(asked, history=history, corrections=[], continues=True, sampling=sampling)
 
 
 def _is_standing(item: HistoryItem) -> bool:

@@ -1,14 +1,13 @@
-"""Tells a history as programs and their results.
+"""Tells a history as scripts: their statements, each with its value.
 
-A small model copies its last program, however wrong. So one that misread a result, or gave
-nothing, is told as the calls that it really made. From their results the model can go on.
+A small model does best when it goes on with its own script, in the middle of its reply. It copies
+a statement that failed, however wrong, so there it sees only the calls that had really run.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import msgspec
 
-from callwright.errors import excerpt
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.items import (
     FunctionCall,
@@ -18,86 +17,88 @@ from callwright.protocol.items import (
     images_of,
     text_of,
 )
-from callwright.protocol.model import NO_RESULT, RUN_PROGRAM, HistoryItem, ProgramResult
-from callwright.schema.declarations import tool_path
-from callwright.upstreams.prompted.pages import sign_of_more
-from callwright.upstreams.prompted.wording import MEND, fenced, go_on, more_pages
-
-_CALLS_TOLD = 8
-_CHARACTERS_TOLD = 700
-_NOTHING = ("", "null", "undefined", "[]", "{}", NO_RESULT)
+from callwright.protocol.model import RUN_PROGRAM, HistoryItem, ProgramResult, Thought
+from callwright.protocol.scripts import SHOWS, Listing, comment, listing_of, shown
+from callwright.schema.declarations import plain_path, tool_path
+from callwright.upstreams.prompted.nudges import Nudge, nudge_after
+from callwright.upstreams.prompted.wording import OPENING, fenced, go_on
 
 
 class Story:
-    def __init__(
-        self, history: list[HistoryItem], names: Collection[str], typed: Collection[str]
-    ) -> None:
-        """A direct call of a tool in `names` is told as the shortest program."""
+    def __init__(self, history: list[HistoryItem], names: Collection[str], continues: bool) -> None:
+        """A direct call of a tool in `names` is told as a statement."""
         self.items: list[HistoryItem] = []
         self.stalls = 0  # How many programs in a row have brought nothing new.
-        self._seen: set[tuple[str, str]] = set()
-        self._dead_end: int | None = None  # Where the last program starts, if it was a stall.
+        self.has_script = False  # Since the user last spoke.
+        self._continues = self._may_continue = continues
+        self._script = ""  # The lines that are still open.
+        self._nudge = Nudge()
         self._request = ""
-        self._typed = typed
-        code: dict[str, str] = {}
+        self._seen: set[str] = set()
+        calls: dict[str, FunctionCall] = {}
         for item in history:
             if isinstance(item, FunctionCall) and item.name in names:
-                code[item.call_id] = _code_of(item)
-            elif isinstance(item, FunctionCallOutput) and item.call_id in code:
-                self._tell(code[item.call_id], item)
+                calls[item.call_id] = item
+            elif isinstance(item, FunctionCallOutput) and item.call_id in calls:
+                self._tell(calls[item.call_id], item)
             else:
-                self._dead_end = None
-                self.items.append(item)
-                if isinstance(item, Message) and item.role == "user":
-                    self.stalls, self._seen, self._request = 0, set(), text_of(item.content)
+                self._add(item)
 
-    def _tell(self, code: str, output: FunctionCallOutput) -> None:
-        if self._dead_end is not None:
-            del self.items[self._dead_end :]
-        text, has_failed = text_of(output.output), output.status == "incomplete"
-        ran = output.ran if isinstance(output, ProgramResult) else []
-        news = [one for one in ran if self._is_new(_code_of(one[0]), text_of(one[1].output))]
-        is_progress = bool(news) or (not has_failed and self._is_new(code, text))
-        self.stalls = 0 if is_progress else self.stalls + 1
-        self._dead_end = len(self.items) if has_failed and not news else None
-        onward = "\n".join([*_unread_pages(ran), go_on(self._request) if self._request else MEND])
-        was_a_guess = has_failed and any(_path_of(call) not in self._typed for call, _ in news)
-        is_retold = 0 < len(news) <= _CALLS_TOLD and (was_a_guess or text in _NOTHING)
-        if is_retold:
-            for call, result in news:
-                said = excerpt(text_of(result.output), _CHARACTERS_TOLD)
-                label = "Error" if result.status in ("failed", "incomplete") else "Result"
-                ending = f"\n{onward}" if result is news[-1][1] else ""
-                self._add(_code_of(call), f"{label}: {said}{ending}", result)
-        elif has_failed:
-            self._add(code, f"{text}\n{MEND}", output)
-        else:
-            self._add(code, f"Result: {text}\n{onward}", output)
+    def opening(self) -> tuple[str, str] | None:
+        """The reply so far, if a script is open, and the start of a statement that ends it."""
+        remark, lead = self._nudge
+        return (OPENING + self._script + remark, lead) if self._script or remark or lead else None
 
-    def _add(self, code: str, result: str, output: FunctionCallOutput) -> None:
-        self.items.append(Message("assistant", fenced(code)))
-        self.items.append(Message("user", [InputText(result), *images_of(output.output)]))
+    def close(self) -> None:
+        if self.opening():
+            self._end_reply(self._script + self._nudge.remark)
 
-    def _is_new(self, code: str, result: str) -> bool:
-        count = len(self._seen)
-        self._seen.add((code, result))
-        return len(self._seen) > count
+    def _add(self, item: HistoryItem) -> None:
+        if isinstance(item, Message) and item.role == "assistant" and self._script:
+            self.items.append(Message("assistant", fenced(self._script)))
+            self._script, self._nudge = "", Nudge()
+        elif not isinstance(item, Thought):
+            self.close()
+        elif item.text:
+            self.close()
+            self._continues = False  # A model that reasons needs a reply of its own to do so.
+        self.items.append(item)
+        if isinstance(item, Message) and item.role == "user":
+            self.stalls, self._seen, self._request = 0, set(), text_of(item.content)
+            self._continues, self.has_script = self._may_continue, False
+
+    def _tell(self, call: FunctionCall, output: FunctionCallOutput) -> None:
+        piece = listing_of(output)
+        self.has_script |= bool(piece)
+        listing = piece or _as_listing(call, output)
+        lines = listing.kept + (listing.stop.made if listing.stop else "")
+        is_new = bool(lines) and lines not in self._seen
+        self._seen.add(lines)
+        self.stalls = 0 if is_new else self.stalls + 1
+        if self._continues and not images_of(output.output):
+            ran = output.ran if isinstance(output, ProgramResult) else []
+            self._script += lines if is_new or ran else ""
+            self._nudge = nudge_after(listing, ran, self._request, self.stalls)
+            return
+        if stop := listing.stop:
+            lines += comment(f"Stopped at: {stop.line}") + comment(stop.fault) * bool(stop.fault)
+        self._end_reply(self._script + lines)
+        if images := images_of(output.output):
+            self.items.append(Message("user", [InputText("The tools also gave:"), *images]))
+
+    def _end_reply(self, lines: str) -> None:
+        self.items += [Message("assistant", fenced(lines)), Message("user", go_on(self._request))]
+        self._script, self._nudge = "", Nudge()
 
 
-def _unread_pages(ran: list[tuple[FunctionCall, FunctionCallOutput]]) -> Iterator[str]:
-    last = {_path_of(call): output for call, output in ran}
-    for path, output in last.items():
-        if field := sign_of_more(text_of(output.output)):
-            yield more_pages(path, field)
-
-
-def _path_of(call: FunctionCall) -> str:
-    return tool_path(None if call.namespace == call.name else call.namespace, call.name)
+def _as_listing(call: FunctionCall, output: FunctionCallOutput) -> Listing:
+    """For a whole program, or a direct call."""
+    path = plain_path(tool_path(None, call.name))
+    code = _code_of(call) if call.name == RUN_PROGRAM else f"{path}({call.arguments});"
+    return Listing(0, shown(code.removesuffix(SHOWS).strip(), text_of(output.output)))
 
 
 def _code_of(call: FunctionCall) -> str:
-    if call.name != RUN_PROGRAM:
-        return f"return await {_path_of(call)}({call.arguments});"
     try:
         return str(msgspec.json.decode(call.arguments)["code"])
     except (*DECODE_FAULTS, KeyError, TypeError):  # A rejected try.

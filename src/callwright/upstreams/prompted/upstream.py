@@ -1,6 +1,5 @@
 """An upstream that describes tools in the prompt, and reads calls and programs out of the text."""
 
-import re
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -11,14 +10,9 @@ from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message,
 from callwright.protocol.model import RUN_PROGRAM, Call, Delta, Finish, Text, Turn
 from callwright.upstreams.interface import Budget, Deltas, Upstream, whole_reply
 from callwright.upstreams.prompted.calls import as_forced_calls, as_text, as_written_calls
-from callwright.upstreams.prompted.fences import ProgramReader
-from callwright.upstreams.prompted.programs import as_programs
+from callwright.upstreams.prompted.nudges import UNFINISHED
+from callwright.upstreams.prompted.programs import as_script, resumed
 from callwright.upstreams.recovery import calls_made_in, identity
-
-_AWAITED = re.compile(
-    r"\b(?:pending|queued|running|processing|waiting|busy|in.progress|not.(?:ready|yet))\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(slots=True)
@@ -48,12 +42,20 @@ class Prompted:
         return self.upstream.generate(as_text(turn, self.profile), budget)
 
     async def _with_programs(self, turn: Turn, budget: Budget) -> Deltas:
-        assert turn.program_tools
-        names = {one.name for one in turn.program_tools.functions}
-        reader = ProgramReader(names, takes_any_code=turn.forced_name == RUN_PROGRAM)
-        async with aclosing(self._with_calls(as_programs(turn), budget)) as batches:
+        asked, reader = as_script(turn, self.profile)
+        async with aclosing(self._with_calls(asked, budget)) as batches:
             async for batch in batches:
-                yield reader.feed(batch)
+                read = reader.feed(batch)
+                if reader.was_interrupted and self.profile.continues_replies:
+                    *read, finish = read
+                    assert isinstance(finish, Finish)
+                    yield read
+                    rest = resumed(asked, reader.written, turn.sampling)
+                    async with aclosing(self._after(finish, rest, budget)) as further:
+                        async for more in further:
+                            yield more
+                    return
+                yield read
 
     async def _calling_or_answering(self, turn: Turn, calling: Turn, budget: Budget) -> Deltas:
         """With tools in view, a small model would call for ever.
@@ -71,16 +73,20 @@ class Prompted:
                     finish, batch = last, [one for one in batch[:-1] if not isinstance(one, Call)]
                 yield batch
         if finish:
-            allowed = turn.sampling.max_tokens
-            left = None if allowed is None else max(1, allowed - finish.usage.output_tokens)
-            answering = replace(
-                as_text(turn, self.profile), sampling=replace(turn.sampling, max_tokens=left)
-            )
-            async with aclosing(self.upstream.generate(answering, budget)) as batches:
-                async for batch in batches:
-                    if batch and isinstance(batch[-1], Finish):
-                        batch[-1].usage.add(finish.usage)
+            async with aclosing(self._after(finish, as_text(turn, self.profile), budget)) as more:
+                async for batch in more:
                     yield batch
+
+    async def _after(self, finish: Finish, turn: Turn, budget: Budget) -> Deltas:
+        """A second request for one reply, which shares its limit and its usage with the first."""
+        allowed = turn.sampling.max_tokens
+        left = None if allowed is None else max(1, allowed - finish.usage.output_tokens)
+        turn = replace(turn, sampling=replace(turn.sampling, max_tokens=left))
+        async with aclosing(self.upstream.generate(turn, budget)) as batches:
+            async for batch in batches:
+                if batch and isinstance(batch[-1], Finish):
+                    batch[-1].usage.add(finish.usage)
+                yield batch
 
 
 async def forced_by_schema(
@@ -106,7 +112,7 @@ def _has_new_call(deltas: list[Delta], turn: Turn) -> bool:
     for item in reversed(turn.history):
         if isinstance(item, Message) and item.role == "user":
             break
-        if isinstance(item, FunctionCallOutput) and _AWAITED.search(text_of(item.output)):
+        if isinstance(item, FunctionCallOutput) and UNFINISHED.search(text_of(item.output)):
             break
         if isinstance(item, FunctionCall):
             calls.discard(identity(Call(item.name, item.arguments)))

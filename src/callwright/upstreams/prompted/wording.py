@@ -1,22 +1,21 @@
 """What a model that is led to programs reads between the requests, the code and the results."""
 
 from callwright.errors import excerpt
+from callwright.protocol.scripts import SHOWS
 
-RULES = """\
-You do what the user asks by writing JavaScript programs that call their tools. Reply with one \
-program in a ```js block and nothing else. It is run, and you get what it returns.
+RULES = f"""\
+You do what the user asks by writing a JavaScript program that calls their tools. It runs while \
+you write it: after a line, `{SHOWS}` shows its value.
+- Use only values that the user gave or a tool returned.
 - Let the program do all loops, conditions and arithmetic.
-- If a tool returns `any`, first call it alone to see what it returns.
-- Use only values that the user gave or a tool returned. Look up an id by its name first.
 - Change only what the user asked you to change.
-When all is done, answer with the conclusion. Do so at once if no tool is needed, or to ask for a \
-value that only the user can give."""
-BEGINNING = "Those were examples. A new conversation begins here, with other tools."
+After the program, answer the user. If no tool is needed, write no program."""
+BEGINNING = "Those were examples. A new conversation begins here."
 WRITE_ONE = "Reply with a short program in a ```js block."
 GIVE_UP = "Write no further program. Tell the user what you found, and what did not work."
-MEND = "Write a corrected program."
+OPENING = "```js\n"
 
-_GO_ON = "If all of that is done, answer. Otherwise write the next program."
+_GO_ON = "If all of that is done, answer. Otherwise write the next lines in a ```js block."
 _CHARACTERS_RECALLED = 200
 
 
@@ -25,14 +24,9 @@ def with_tools(declarations: str, request: str) -> str:
 
 
 def fenced(code: str) -> str:
-    return f"```js\n{code.strip()}\n```"
+    return f"{OPENING}{code.strip()}\n```"
 
 
 def go_on(request: str) -> str:
     """A small model loses sight of the request, and stops after its first step."""
-    recalled = excerpt(request.strip(), _CHARACTERS_RECALLED)
-    return f"Request: {recalled}\n{_GO_ON}"
-
-
-def more_pages(path: str, field: str) -> str:
-    return f"{path} has more pages. Use `{field}` in a loop, to read them all."
+    return f"Request: {excerpt(request.strip(), _CHARACTERS_RECALLED)}\n{_GO_ON}"

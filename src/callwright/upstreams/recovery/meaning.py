@@ -10,7 +10,7 @@ from callwright.upstreams.recovery.planted import Prompt, identity
 from callwright.upstreams.recovery.scanner import Scanner
 from callwright.upstreams.recovery.thinking import ThinkingSplitter
 
-_AS_CODE = re.compile(r"\s*(?:```\w*\s+)?(?:await )?tools\.")
+_AS_CODE = re.compile(r"\s*(?:```\w*\s+)?(?:await )?(?:tools\.|\w+\([{)])")
 
 
 class Recovery:

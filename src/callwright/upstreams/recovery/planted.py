@@ -10,6 +10,7 @@ import msgspec
 
 from callwright.protocol.items import FunctionCallOutput, Message, text_of
 from callwright.protocol.model import Call, Turn
+from callwright.protocol.scripts import values_in
 from callwright.schema.repair import parse_leniently
 from callwright.upstreams.recovery.bodies import call_in
 from callwright.upstreams.recovery.known import Written, calls_written_in
@@ -79,12 +80,15 @@ class Prompt:
 
     @cached_property
     def _texts(self) -> list[str]:
-        return [
-            text_of(item.output if isinstance(item, FunctionCallOutput) else item.content)
-            for item in self._turn.history
-            if isinstance(item, FunctionCallOutput)
-            or (isinstance(item, Message) and item.role == "user")
-        ]
+        texts = []
+        for item in self._turn.history:
+            if isinstance(item, FunctionCallOutput):
+                texts.append(text_of(item.output))
+            elif isinstance(item, Message) and item.role == "user":
+                texts.append(text_of(item.content))
+            elif isinstance(item, Message) and self._turn.programs_first:
+                texts += values_in(text_of(item.content))
+        return texts
 
     @cached_property
     def _calls(self) -> set[Identity]:

@@ -1,0 +1,48 @@
+// A script waits after each of its statements, so that `sandbox/script.py` can note the value.
+
+const MOST_ROWS = 100;
+const ROWS_OF_A_SAMPLE = 4;
+const LONGEST_UNSAMPLED = 600;
+let step = null;
+
+Object.defineProperty(globalThis, "$shown", {
+  async value(pending) {
+    const value = await pending;
+    await new NativePromise((resume) => (step = { resume, describe: () => describeValue(value) }));
+  },
+});
+
+function proceed() {
+  step.resume();
+  step = null;
+}
+
+// The whole of a value, and a sample from which to learn its shape.
+function describeValue(value) {
+  if (value === undefined || typeof value === "function") return [];
+  if (typeof value === "string") return Array(2).fill(nativeStringify(value));
+  const whole = resultAsText(abridged(value, MOST_ROWS));
+  return [whole, whole.length > LONGEST_UNSAMPLED ? resultAsText(abridged(value, ROWS_OF_A_SAMPLE)) : whole];
+}
+
+function abridged(value, rows, depth = 0) {
+  if (!isObject(value) || depth > 2 || value instanceof NativePromise) return value;
+  const inner = (one) => abridged(one, rows, depth + 1);
+  if (nativeIsArray(value)) {
+    if (value.length <= rows + 1) return value.map(inner);
+    return [...value.slice(0, rows).map(inner), `… ${value.length - rows} more`];
+  }
+  const isPlain = Object.prototype.toString.call(value) === "[object Object]";
+  return isPlain ? Object.fromEntries(Object.entries(value).map(([key, one]) => [key, inner(one)])) : value;
+}
+
+// `next` has the arguments for the page after this one. The lists of all pages become one.
+function withLaterPages(page, path, next) {
+  if (!next) return page;
+  return callTool(path, [parseExactly(next)]).then((rest) => {
+    for (const [key, rows] of Object.entries(page)) {
+      if (nativeIsArray(rows) && nativeIsArray(rest[key])) rest[key] = rows.concat(rest[key]);
+    }
+    return rest;
+  });
+}

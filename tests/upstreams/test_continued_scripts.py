@@ -1,0 +1,119 @@
+"""On a server that goes on with a begun reply, the model stays inside its script."""
+
+import pytest
+from support.chunks import in_pieces, whole_stream
+from support.scripts import Talk, js
+
+from callwright.testing import HttpError, reasoning
+
+FIND_ANN = '```js\nconst ann = find_people({name: "Ann"});'  # As it is left by `stop`.
+ANN = {"id": "p7"}
+
+
+@pytest.fixture(params=[False, True], ids=["json", "sse"])
+def talk(request, start):
+    upstream = {"programs": "first", "overrides": {"continues_replies": True}}
+    return Talk(*start(stream=request.param, upstream=upstream))
+
+
+def going_on(talk, text):
+    """As llama.cpp does it: a whole reply repeats its beginning, and a stream does not."""
+    if talk.client.stream:
+        return whole_stream(*in_pieces(text))
+    return lambda asked: asked.last_message + text
+
+
+def test_a_reply_goes_on_after_each_value_and_ends_in_the_answer(talk):
+    rest = [going_on(talk, one) for one in ("greet({person_id: ann.id});", "```\n\nDone.")]
+
+    answer = talk("Greet Ann.", FIND_ANN, *rest, find_people=ANN)
+
+    assert talk.calls == [("find_people", {"name": "Ann"}), ("greet", {"person_id": "p7"})]
+    assert answer.text == "Done."
+    first, second, third = talk.model.requests
+    assert (first.body["stop"], second.body["continue_final_message"]) == (["\n// =>"], True)
+    assert second.messages[-1] == {
+        "role": "assistant",
+        "content": f'\n{FIND_ANN}\n// => {{"id":"p7"}}\n',
+    }
+    assert third.last_message.startswith(second.last_message)
+
+
+def test_an_earlier_script_is_shown_with_its_answer(talk):
+    talk("Find Ann.", FIND_ANN, going_on(talk, "```\nShe is p7."), find_people=ANN)
+    talk("Thanks.", "You are welcome.")
+
+    asked = talk.model.requests[-1]
+    assert asked.messages[-2]["content"] == f'{FIND_ANN}\n// => {{"id":"p7"}}\n```\n\nShe is p7.'
+    assert "continue_final_message" not in asked.body
+
+
+@pytest.mark.parametrize(
+    ("request_", "piece", "result", "ending"),
+    [
+        ("Greet Ann.", 'greet({person_id: "p1"});', "", "person_id first.\nconst found ="),
+        ("Find Dr Ann.", 'find_people({name: "Dr Ann"});', "[]", '"Dr".\nconst found ='),
+        ("Wait for Ann.", 'find_people({name: "Ann"});', "busy", "yet.\nwhile"),
+        ("Is Ann free?", 'find_people({name: "Ann"});', "busy", '// => "busy"\n'),
+    ],
+)
+def test_the_next_statement_is_begun_for_a_model_that_would_give_up(
+    talk, request_, piece, result, ending
+):
+    talk.model.always(
+        lambda asked: "```\nNo." if asked.body.get("continue_final_message") else "No."
+    )
+
+    talk(request_, f"```js\n{piece}", find_people=result)
+
+    assert talk.model.requests[1].last_message.endswith(ending)
+
+
+def test_a_statement_that_failed_is_not_there_to_be_copied(talk):
+    rest = [going_on(talk, one) for one in (" sum = 1 + 1;", "```\nTwo.")]
+
+    talk("Count.", "```js\nconst sum = nope + 1;", *rest)
+
+    assert "nope + 1" not in talk.read_by_model(1)
+    assert talk.model.requests[2].last_message == "\n```js\nconst sum = 1 + 1;\n// => 2\n"
+
+
+def test_code_for_the_user_that_has_our_mark_arrives_whole(talk):
+    begun, rest = "Like this:\n```js\n1 + 1", "\n// => 2\n```\nEnjoy."
+
+    answer = talk("How do I add?", begun, going_on(talk, rest))
+
+    assert (answer.text, answer.usage.total_tokens > 0) == (begun + rest, True)
+    assert "stop" not in talk.model.requests[1].body
+
+
+def test_a_model_that_reasons_gets_replies_of_its_own(talk):
+    talk("Find Ann.", [reasoning("I will look."), FIND_ANN], "She is p7.", find_people=ANN)
+
+    assert talk.model.requests[1].messages[-1]["role"] == "user"
+
+
+def test_a_server_that_will_not_go_on_gets_whole_turns(talk):
+    refusal = HttpError(400, {"error": {"message": "Assistant response prefill is incompatible."}})
+    rest = iter([js("ann.id;"), "p7"])
+    talk.model.always(
+        lambda asked: refusal if "continue_final_message" in asked.body else next(rest)
+    )
+
+    answer = talk("Find Ann.", FIND_ANN, find_people=ANN)
+
+    assert (answer.text, talk.model.requests[-1].messages[-1]["role"]) == ("p7", "user")
+
+
+def test_a_server_that_begins_a_new_reply_is_understood(talk):
+    answer = talk("Find Ann.", FIND_ANN, js("ann.id;"), "She is p7.", find_people=ANN)
+
+    assert 'ann.id;\n// => "p7"' in talk.read_by_model()
+    assert answer.text == "She is p7."
+
+
+def test_a_comment_in_place_of_a_first_call_is_no_answer(talk):
+    made_up = js("// Nobody of that name.") + "\n\nShe is unknown."
+    rest = [going_on(talk, one) for one in (' find_people({name: "Ann"});', "```\nShe is p7.")]
+
+    assert talk("Find Ann.", made_up, *rest, find_people=ANN).text == "She is p7."
