@@ -70,6 +70,7 @@ def test_a_value_that_the_model_wrote_itself_is_dropped(talk):
         f"Like this:\n{js('console.log(1)')}\nEnjoy.",
         "Like this:\n" + js("1 + 1\n// => 2") + "\nEnjoy.",
         js("const total = add(1, 2);"),
+        "```python\nx = 1\n```\nNow find_people(x) would work.",
         "return it soon",
     ],
 )
@@ -100,11 +101,46 @@ def test_a_statement_that_is_written_again_repeats_no_call(plain_talk):
     loop = 'for (const id of ["p7", "p8"]) if (send_card({person_id: id}).sent) text(id);'
     sent = {"sent": True}
 
-    plain_talk("Cards for p7, p8.", js(loop), js(loop), js("1 + 1;"), "Done.", send_card=sent)
+    plain_talk(
+        "Cards for p7, p8.", js(loop), js("0;"), js(loop), js("1 + 1;"), "Done.", send_card=sent
+    )
 
     assert [one["person_id"] for _, one in plain_talk.calls] == ["p7", "p8"]
     assert "// => p7\\np8" in plain_talk.read_by_model()
     assert "1 + 1;\n// => 2" in plain_talk.read_by_model()
+
+
+def test_a_statement_runs_once_whatever_it_assigns_to(plain_talk):
+    pieces = "const rows = [];\nlet at = 0;\nrows[at++] = 5;\n// =>", "[at, rows];"
+
+    plain_talk("Count.", *map(js, pieces), "Done.")
+
+    assert "// => [1,[5]]" in plain_talk.read_by_model()
+
+
+def test_a_function_that_is_declared_again_leaves_the_past_alone(plain_talk):
+    first = "function fee(x) { return x * 2; }\nconst paid = fee(5);\n// =>"
+    second = "function fee(x) { return x * 3; }\n[paid, fee(5)];"
+
+    plain_talk("Count.", js(first), js(second), "Done.")
+
+    assert "// => [10,15]" in plain_talk.read_by_model()
+
+
+@pytest.mark.parametrize("start_", ["for (const id of []) { if (id) {", "if (false) {"])
+def test_no_part_of_an_unfinished_block_runs(plain_talk, start_):
+    plain_talk("Greet p7.", js(f'{start_} greet({{person_id: "p7"}});'), "No.")
+
+    assert plain_talk.calls == []
+
+
+def test_a_replay_gets_the_result_that_its_statement_had(plain_talk):
+    fails = js('const a = find_people({name: "Ann"}).nope.nope;')
+    pieces = fails, js("0;"), fails, js(FIND_ANN), js("[ann];")
+
+    plain_talk("Ann?", *pieces, "Here.", find_people=[{"is": "away"}, {"is": "here"}])
+
+    assert '// => [{"is":"here"}]' in plain_talk.read_by_model()
 
 
 def test_a_failed_program_repeats_no_call(talk):
@@ -230,6 +266,22 @@ def test_pages_that_were_not_read_are_named(plain_talk, argument, calls):
 
     assert len(plain_talk.calls) == calls
     assert "There are more pages." in plain_talk.read_by_model()
+
+
+@pytest.mark.parametrize(
+    ("pages", "value"),
+    [
+        ([{"rows": [1], "count": 1, "next": "b"}, {"rows": None, "count": 0}], '{"rows":[1]}'),
+        ([{"data": {"rows": [1]}, "errors": [], "next": "b"}], "There are more pages."),
+        ([{"rows": [1], "next": "b"}, "Try later"], "a later page could not be read"),
+    ],
+)
+def test_joining_pages_loses_no_row_unnoticed(plain_talk, pages, value):
+    plain_talk.tools = listing("cursor", "string")
+
+    plain_talk("List.", js("const all = list_rows();"), "Some.", list_rows=list(pages))
+
+    assert value in plain_talk.read_by_model()
 
 
 def test_a_long_result_is_sampled_until_it_is_printed(plain_talk):

@@ -78,8 +78,16 @@ def test_a_statement_that_failed_is_not_there_to_be_copied(talk):
     assert talk.model.requests[2].last_message == "\n```js\nconst sum = 1 + 1;\n// => 2\n"
 
 
-def test_code_for_the_user_that_has_our_mark_arrives_whole(talk):
-    begun, rest = "Like this:\n```js\n1 + 1", "\n// => 2\n```\nEnjoy."
+@pytest.mark.parametrize("words", ["`p7` is her id.", '```json\n{"id": "p7"}\n```'])
+def test_an_answer_may_begin_with_code(talk, words):
+    answer = talk("Find Ann.", FIND_ANN, going_on(talk, f"```\n\n{words}"), find_people=ANN)
+
+    assert answer.text == words
+
+
+@pytest.mark.parametrize("language", ["js", "rust"])
+def test_code_for_the_user_that_has_our_mark_arrives_whole(talk, language):
+    begun, rest = f"Like this:\n```{language}\n1 + 1", "\n// => 2\n```\nEnjoy."
 
     answer = talk("How do I add?", begun, going_on(talk, rest))
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import msgspec
 
+from callwright.errors import excerpt
 from callwright.loop.context import Context
 from callwright.loop.second_tries import THROWS, canonical, results_before
 from callwright.loop.transcript.pending import OpenProgram
@@ -41,7 +42,7 @@ class Doubts:
             if _ONLY_A_QUESTION.fullmatch(self._request):
                 yield ONLY_ASKED, False
             if (tool.name, canonical(call.payload)) in self._done:
-                yield ALREADY_DONE, False
+                yield ALREADY_DONE.format(f"{tool.name}({excerpt(call.payload, 200)})"), False
         arguments = msgspec.json.decode(call.payload) if tool.type != "custom" else {}
         schemas = parameters.get("properties", {})
         described = [str(one | {"enum": None}) for one in schemas.values() if isinstance(one, dict)]
@@ -70,7 +71,7 @@ class Doubts:
 
     @cached_property
     def _earlier(self) -> list[ProgramResult]:
-        return list(results_before(self._program.item.call_id, self._context.transcript.visible))
+        return results_before(self._program.item.call_id, self._context.transcript.visible)
 
     @cached_property
     def _done(self) -> set[tuple[str, bytes]]:

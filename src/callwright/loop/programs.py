@@ -210,6 +210,8 @@ def _diverged(program: OpenProgram, start: Start, reason: str) -> ProgramOutput:
     """The client is to blame, unless the program made its calls under other rules."""
     if start.edition < _EDITION:
         return failed(program, _OUTDATED)
+    if is_piece(program.item.code):  # It may have changed what its earlier statements mean.
+        return failed(program, f"Error: the script no longer runs as it did: {reason}.")
     message = (
         f"The items of program {program.item.call_id} do not match what it does: {reason}. "
         "Send its calls and their outputs back unchanged, with the same tools."

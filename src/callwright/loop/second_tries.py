@@ -1,7 +1,6 @@
 """What a program takes over from those before it, so that no effect happens twice."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict
 from itertools import takewhile
 
 import msgspec
@@ -14,6 +13,7 @@ from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message,
 from callwright.protocol.model import ProgramResult
 from callwright.protocol.scripts import is_piece, listing_of
 from callwright.tools.admission import ValidCall
+from callwright.tools.guesses import only_reads
 from callwright.tools.tool import Tool
 
 Ran = tuple[FunctionCall, FunctionCallOutput]
@@ -31,50 +31,62 @@ class Inheritance:
         self.prelude = ""
         self.replayed: dict[int, Ran] = {}
         self.tools_seen: set[Tool | None] = set()
-        self._calls_replayed = 0
-        self._leftovers: defaultdict[tuple[Tool | None, bytes], deque[Ran]] = defaultdict(deque)
-        earlier = list(results_before(program.call_id, context.transcript.visible))
-        failures = list(takewhile(lambda one: one.status == "incomplete", earlier))
-        self._recent = {call.call_id for one in failures for call, _ in one.ran}
-        for result in reversed(earlier if is_piece(program.code) else failures):
+        self._leftovers: defaultdict[tuple[Tool | None, bytes], list[Ran]] = defaultdict(list)
+        self._fresh: set[str] = set()  # The calls since a program last worked.
+        self._fresh_until: dict[int, set[str]] = {}  # The same for each piece, by its last call.
+        earlier = results_before(program.call_id, context.transcript.visible)
+        if not is_piece(program.code):
+            earlier = list(takewhile(lambda one: one.status == "incomplete", earlier))
+        for result in reversed(earlier):
             listing = listing_of(result) if is_piece(program.code) else None
-            if listing and listing.kept:
-                self.prelude += listing.kept
-                self._calls_replayed = listing.calls
+            calls_kept = listing.calls if listing and listing.kept else 0
+            self.prelude += listing.kept if listing else ""
+            self._fresh_until.setdefault(calls_kept, self._fresh)
+            has_failed = result.status == "incomplete"
+            self._fresh = (
+                self._fresh | {call.call_id for call, _ in result.ran} if has_failed else set()
+            )
             for call, output in result.ran:
                 tool = context.catalog.find(call.namespace, call.name)
                 self.tools_seen.add(tool)
                 _, ordinal = split_inner_call_id(call.call_id) or ("", 0)
-                if listing and listing.kept and ordinal < listing.calls:
+                if ordinal < calls_kept:
                     self.replayed[ordinal] = call, output
-                elif result.status == "incomplete" and output.status not in THROWS:
+                elif has_failed and output.status not in THROWS:
                     self._leftovers[tool, canonical(call.arguments)].append((call, output))
 
     def __bool__(self) -> bool:
         return bool(self.replayed or self._leftovers)
 
     def is_replay(self, ordinal: int) -> bool:
-        return ordinal < self._calls_replayed
+        return ordinal < max(self._fresh_until, default=0)
 
     def take(self, ordinal: int, call: ValidCall) -> Ran | None:
-        left = self._leftovers.get((call.tool, canonical(call.payload)), deque())
+        """What a lookup gave goes stale. A change is never made again."""
+        pieces = (fresh for end, fresh in self._fresh_until.items() if ordinal < end)
+        fresh = next(pieces, self._fresh)
+        left = self._leftovers.get((call.tool, canonical(call.payload)), [])
         for one in left:
-            if self.is_replay(ordinal) or one[0].call_id in self._recent:
+            if one[0].call_id in fresh or not only_reads(call.tool):
                 left.remove(one)
                 return one
         return None
 
 
-def results_before(call_id: str | None, visible: list[Visible]) -> Iterator[ProgramResult]:
-    """From a program, or from the end, back to the user's last words."""
-    has_passed = call_id is None
+def results_before(call_id: str | None, visible: list[Visible]) -> list[ProgramResult]:
+    """Of the programs begun since the user last spoke and before this one, the latest first."""
+    results: dict[str, ProgramResult] = {}
+    found, has_passed = [], call_id is None
     for item in reversed(visible):
         if not has_passed:
             has_passed = isinstance(item, FunctionCall) and item.call_id == call_id
         elif isinstance(item, ProgramResult):
-            yield item
+            results[item.call_id] = item
+        elif isinstance(item, FunctionCall) and item.call_id in results:
+            found.append(results[item.call_id])
         elif isinstance(item, Message) and item.role == "user":
-            return
+            break
+    return found
 
 
 def canonical(arguments: str) -> bytes:

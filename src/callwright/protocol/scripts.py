@@ -14,7 +14,7 @@ SHOWS = "// =>"
 LOOK_UP = "Look up the {} first."
 NOT_GIVEN = "The user did not give the {}."
 ONLY_ASKED = "The user only asked a question, so nothing is to be changed."
-ALREADY_DONE = "That is already done."
+ALREADY_DONE = "This is already done: {}"
 
 _LISTING = re.compile(
     r"// Calls so far: (\d{1,9})\n(.*?)(?:^// Stopped at: ([^\n]*)\n// ([^\n]*)\n(.*))?",

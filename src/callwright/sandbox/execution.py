@@ -149,12 +149,12 @@ class Execution:
                 continue
             if not self._script:
                 raise GuestFault("unknown")
-            printed, self._printed = self._printed, []
+            printed, self._printed = [self._output()] if self._printed else [], []
             limit = self._settings.output_bytes
             if not self._script.step([excerpt(one, limit) for one in report.step or ()], printed):
                 self.ending = Ended(True, str(self._script.ended()))
                 return
-            report = self._take(self.guest.step(b'{"proceed":true}'))
+            report = self._take(self.guest.step(msgspec.json.encode({"proceed": limit})))
         if failure := report.failure:
             is_memory = self._is_out_of_memory(failure.message)
             self.fail(self._explain("memory") if is_memory else failure.message, failure.line)

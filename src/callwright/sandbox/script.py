@@ -47,7 +47,9 @@ class _Statement:
 
 class Script:
     def __init__(self, prelude: str, piece: str) -> None:
-        earlier, own = _statements(prelude), _statements(piece.removesuffix(SHOWS))
+        functions: set[str] = set()
+        earlier = _statements(prelude, functions)
+        own = _statements(piece.removesuffix(SHOWS), functions)
         broken = next((at for at, one in enumerate(own) if one.is_broken), None)
         # What comes before a syntax error can run. The engine words the error if nothing does.
         self._statements = [*earlier, *own[: None if broken is None else max(broken, 1)]]
@@ -146,27 +148,36 @@ def _result(entry: Entry) -> str:
     return f"Error: {said}" if entry.is_error else said
 
 
-def _statements(code: str) -> list[_Statement]:
+def _statements(code: str, functions: set[str]) -> list[_Statement]:
     data = code.encode()
     root, _ = parse(data)
+    if root.type == "ERROR":  # Its children may be the insides of a block.
+        return [_Statement(code.strip(), code, is_broken=True)]
     tree = Tree(root)
     nodes = [one for one in inner(root) if one.type != "empty_statement"]
-    return [_statement(one, tree, data) for one in nodes]
+    return [_statement(one, tree, data, functions) for one in nodes]
 
 
-def _statement(node: Node, tree: Tree, data: bytes) -> _Statement:
+def _statement(node: Node, tree: Tree, data: bytes, functions: set[str]) -> _Statement:
     def source_of(one: Node) -> str:
         return data[one.start_byte : one.end_byte].decode()  # The tree's own text is disguised.
 
     source = source_of(node)
     if node.has_error:
         return _Statement(source, source, is_broken=True)
+    if node.type == "function_declaration":
+        name = text(part(node, "name"))
+        # Declared again, it would be hoisted over the statements that used the first.
+        declared = f"{name} = {source}" if name in functions else source
+        functions.add(name)
+        return _Statement(source, f"{declared}\n;await $shown(undefined);")
     value, target = None, None
     if node.type in _DECLARATIONS:
         value, target = (part(inner(node)[-1], name) for name in ("value", "name"))
     elif node.type in ("expression_statement", "return_statement") and inner(node):
         value = inner(node)[0]
-        if value.type == "assignment_expression":
+        # Any other target would be evaluated again.
+        if value.type == "assignment_expression" and any(names_in(part(value, "left"))):
             value, target = part(value, "right"), part(value, "left")
     ending = "" if source.endswith(("}", ";")) and not value else ";" * (not source.endswith(";"))
     if value and target:

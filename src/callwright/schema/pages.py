@@ -17,12 +17,15 @@ _PAGE = re.compile(r'"(?:current_?)?page(?:_?number)?"\s*:\s*(\d{1,9})', re.IGNO
 _PAGES = re.compile(
     r'"((?:total_?|num_?)?pages|page_?count|last_?page)"\s*:\s*(\d{1,9})', re.IGNORECASE
 )
-_NEXT_KEY = re.compile(r"next(?:_?(?:cursor|page|token|offset))*|end_?cursor", re.IGNORECASE)
-_COUNTS_PAGES = re.compile(r"page(?:_?(?:number|no))?", re.IGNORECASE)
-_ASKS_FOR_A_PAGE = re.compile(
-    rf"{_COUNTS_PAGES.pattern}|(?:start_?)?cursor|(?:page|next|continuation)_?token|offset|after",
-    re.IGNORECASE,
-)
+# A parameter, and the field of a result that has its next value. The surest come first.
+_FOLLOWING = {
+    re.compile(parameter, re.IGNORECASE): re.compile(field, re.IGNORECASE)
+    for parameter, field in (
+        (r"(?:start_?)?cursor|(?:page|next)_?token", r"next(?:_?(?:cursor|(?:page_?)?token))?"),
+        (r"page(?:_?(?:number|no))?", r"next(?:_?page)?"),
+        (r"offset", r"next(?:_?offset)?"),
+    )
+}
 _LIMITS = re.compile(r"limit|max|size|per_?page|count|top|first", re.IGNORECASE)
 
 
@@ -36,33 +39,38 @@ def sign_of_more(result: str) -> str | None:
 
 def paging_parameter(parameters: JsonSchema) -> str:
     """The one by which a tool is asked for a later page, if it has one."""
-    return next(filter(_ASKS_FOR_A_PAGE.fullmatch, parameters.get("properties", ())), "")
+    names = parameters.get("properties", ())
+    return next((name for kind in _FOLLOWING for name in names if kind.fullmatch(name)), "")
 
 
 def asks_for_all(argument: str, parameter: str) -> bool:
     """Whether a call starts at the first page, and sets no limit."""
     given = msgspec.json.decode(argument)
-    return given.get(parameter) in (None, "", 1) and not any(map(_LIMITS.search, given))
+    is_first = not (start := given.get(parameter)) or (start == 1 and parameter != "offset")
+    return is_first and not any(map(_LIMITS.search, given))
 
 
 def next_argument(argument: str, parameter: str, result: str) -> str | None:
-    """What asks for the page after `result`, if that is an object which says so plainly."""
+    """What asks for the page after `result`, if that has one list of rows and says so plainly."""
     if not sign_of_more(result):
         return None
     try:
         page = msgspec.json.decode(result, type=dict[str, object])
     except DECODE_FAULTS:
         return None
-    fields = {
-        key: value
-        for holder in (page, *(one for one in page.values() if isinstance(one, dict)))
-        for key, value in holder.items()
-    }
+    nested = {k: v for one in page.values() if isinstance(one, dict) for k, v in one.items()}
+    lists = [
+        [one for one in part.values() if isinstance(one, list) and one] for part in (page, nested)
+    ]
+    if list(map(len, lists)) != [1, 0]:
+        return None
+    field = next(field for kind, field in _FOLLOWING.items() if kind.fullmatch(parameter))
+    following = next(
+        (value for key, value in (nested | page).items() if field.fullmatch(key)), None
+    )
+    if following is None and field.fullmatch("next_page") and (number := _PAGE.search(result)):
+        following = int(number[1]) + 1
     given = msgspec.json.decode(argument)
-    following = next((fields[key] for key in fields if _NEXT_KEY.fullmatch(key)), None)
-    if following is None and _COUNTS_PAGES.fullmatch(parameter):
-        number = _PAGE.search(result)
-        following = int(number[1]) + 1 if number else None
-    has_rows = any(isinstance(value, list) for value in page.values())
     is_new = type(following) in (str, int) and following != given.get(parameter)
-    return encode(given | {parameter: following}) if has_rows and is_new else None
+    is_link = isinstance(following, str) and "://" in following
+    return encode(given | {parameter: following}) if is_new and not is_link else None

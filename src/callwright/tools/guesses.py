@@ -9,7 +9,19 @@ _IDS = {"id", "ref", "uuid", "sku", "code", "number", "key"}
 _READS = {"get", "list", "find", "search", "lookup", "read", "show", "fetch", "query", "describe"}
 _CHANGES = {
     *("add", "apply", "approve", "archive", "assign", "book", "buy", "cancel", "change", "close"),
-    *("create", "delete", "edit", "issue", "mark", "move", "order", "pay", "post", "refund"),
+    *(
+        "charge",
+        "create",
+        "delete",
+        "edit",
+        "issue",
+        "mark",
+        "move",
+        "order",
+        "pay",
+        "post",
+        "refund",
+    ),
     *("reject", "remove", "rename", "renew", "request", "reserve", "save", "schedule", "send"),
     *("set", "start", "stop", "submit", "transfer", "update", "write"),
 }

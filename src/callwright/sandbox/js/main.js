@@ -184,7 +184,7 @@ function entry(json) {
     const command = nativeParse(json);
     if (command.halt) throw new Error(); // Its stack is that of the code that was stopped.
     if (command.start) start(command.start);
-    if (command.proceed) proceed();
+    if (command.proceed) proceed(command.proceed);
     command.deliveries?.forEach(settle);
   });
 }

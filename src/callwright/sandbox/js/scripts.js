@@ -12,7 +12,8 @@ Object.defineProperty(globalThis, "$shown", {
   },
 });
 
-function proceed() {
+function proceed(maxOutput) {
+  outputLeft = maxOutput;
   step.resume();
   step = null;
 }
@@ -36,13 +37,19 @@ function abridged(value, rows, depth = 0) {
   return isPlain ? Object.fromEntries(Object.entries(value).map(([key, one]) => [key, inner(one)])) : value;
 }
 
-// `next` has the arguments for the page after this one. The lists of all pages become one.
+// `next` has the arguments for the page after this one. The rows of all pages become one list.
 function withLaterPages(page, path, next) {
   if (!next) return page;
+  const [name, rows] = Object.entries(page).find(([, value]) => nativeIsArray(value) && value.length);
   return callTool(path, [parseExactly(next)]).then((rest) => {
-    for (const [key, rows] of Object.entries(page)) {
-      if (nativeIsArray(rows) && nativeIsArray(rest[key])) rest[key] = rows.concat(rest[key]);
+    if (!isObject(rest) || nativeIsArray(rest) || (Object.hasOwn(rest, "error") && rest.error)) {
+      throw new Error(`a later page could not be read: ${inBrief(rest)}`);
     }
+    // Any other number may be about one page alone, such as a count or a subtotal.
+    for (const [key, value] of Object.entries(rest)) {
+      if (typeof value === "number" && !/^total|page/i.test(key)) delete rest[key];
+    }
+    rest[name] = rows.concat((Object.hasOwn(rest, name) && rest[name]) || []);
     return rest;
   });
 }

@@ -13,7 +13,7 @@ _OPENING = re.compile(
 )
 _MAY_OPEN = re.compile(r"\s*(?:`{1,3}[a-zA-Z]{0,10}[ \t]?|<[a-z]{0,7})?\Z")
 _CLOSING = re.compile(rf"^```[ \t]*$|^{SHOWS}|</code>|</program>|```\s*\Z|\Z", re.MULTILINE)
-_EMPTY_BLOCK = re.compile(rf"\s*{OPENING}\s*+(?://[^\n]*+\s*+)*+```\s++(?=[^`])")
+_EMPTY_BLOCK = re.compile(rf"\s*{OPENING}\s*+(?://[^\n]*+\s*+)*+```\s++(?=\S)")
 _IS_MISSING = re.compile(r"\b(?:user|give|given|missing|need)", re.IGNORECASE)
 # Neither a statement, nor a comment, nor the end of a block.
 _STARTS_ANEW = re.compile(r"\s*+(?:```[a-z]|<code>|<program>|[^(={;/`\n]*+(?:\n|\Z))")
@@ -34,7 +34,8 @@ class ProgramReader:
         self._takes_any_code = takes_any_code
         self.written = ""
         self.was_interrupted = False  # Inside code for the user, which had our mark in it.
-        self._has_shown = False
+        self._has_shown = self._has_ended = False
+        self._fences_shown = 0
         self._has_script = has_script
         self._is_inside = lead is not None
         self._undecided = ""
@@ -63,6 +64,7 @@ class ProgramReader:
             if not (is_near_start and (empty := self._empty_block(self._held))):
                 return ""
             text, self._held = self._held[empty.end() :], ""
+            self._is_inside, self._has_ended = False, True
         text, self._undecided = self._undecided + text, ""
         if not self._has_shown and _CODE_START.match(text):
             end, self._held = 0, text
@@ -79,6 +81,7 @@ class ProgramReader:
             self._undecided = text[end:]
         shown = text[:end] if self._has_shown else text[:end].lstrip()
         self._has_shown |= bool(shown)
+        self._fences_shown += shown.count("```")
         return shown
 
     def _empty_block(self, text: str) -> re.Match[str] | None:
@@ -96,6 +99,9 @@ class ProgramReader:
         if self._is_inside and _STARTS_ANEW.match(self.written):  # Its server did not go on.
             text = self.written.lstrip()
         while opening := _OPENING.search(text, position):
+            if (self._fences_shown + text.count("```", 0, opening.start())) % 2:
+                position = opening.end()  # It closes a block in another language.
+                continue
             closing = _CLOSING.search(text, opening.end())
             assert closing
             before, code = text[: opening.start()], text[opening.end() : closing.start()]
@@ -103,19 +109,19 @@ class ProgramReader:
             wants_value = closing[0] == SHOWS or (not closing[0] and finish.reason == "stop")
             is_first = not (self._has_shown or before.strip())
             is_tagged = opening[0] == "<program>"
-            is_script = (
-                wants_value or self._has_script or self._is_inside or _EMPTY_BLOCK.match(text)
-            )
+            goes_on = self._has_script and not self._has_ended and opening[0] != "```\n"
+            is_script = wants_value or goes_on or self._is_inside or _EMPTY_BLOCK.match(text)
             is_ours = is_tagged or (is_first and is_script)
             if is_ours or self._is_program(code):
                 if closing[0] and finish.reason == "length":
                     finish.reason = "stop"
                 return [*_words(before.rstrip()), self._program(code, is_whole=is_tagged)]
-            self.was_interrupted = wants_value and not closing[0]
             position = closing.end()
         is_bare = self._takes_any_code or _CODE_START.match(text)
         if is_bare and text.strip() and self._is_program(text):
             return [self._program(text.partition(f"\n{SHOWS}")[0])]
+        is_open = (self._fences_shown + text.count("```")) % 2
+        self.was_interrupted = bool(is_open) and finish.reason == "stop"
         return _words(text)
 
     def _is_program(self, code: str) -> bool:

@@ -38,7 +38,7 @@ def nudge_after(
             return Nudge(lead=_A_LOOKUP * (stalls == 1))
         if _is_like(LOOK_UP, stop.fault):
             return Nudge(comment(stop.fault), _A_LOOKUP * (stalls <= _MOST_LEADS))
-        if _is_like(NOT_GIVEN, stop.fault) or stop.fault in (ONLY_ASKED, ALREADY_DONE):
+        if any(_is_like(doubt, stop.fault) for doubt in (NOT_GIVEN, ONLY_ASKED, ALREADY_DONE)):
             return Nudge(comment(stop.fault))
         keyword = _KEYWORD.match(stop.line)
         return Nudge(
