@@ -61,7 +61,7 @@ class Outline(Struct):
     hashes: dict[int, int]  # Of all entries of the journal.
     entries: dict[int, Entry]  # Those that it is likely to need first.
     refusals: dict[int, str]
-    prelude: str
+    prelude: str = ""
 
 
 class Wanted(Struct, tag=True):
