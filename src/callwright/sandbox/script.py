@@ -17,6 +17,7 @@ from callwright.sandbox.syntax import (
     FUNCTIONS,
     Tree,
     bare,
+    descendants,
     inner,
     names_in,
     owner_called,
@@ -124,17 +125,17 @@ class Script:
 
     def _value(self, values: list[str], is_last: bool) -> str:
         made, statement = self._made, self._current
+        if not (made or is_last):
+            return ""
         if values:
             whole, sample = values
-            return (
-                "" if not (made or is_last) else sample if made and statement.keeps_value else whole
-            )
+            return sample if made and statement.keeps_value else whole
         if len(set(map(_call, made))) == 1 and len(made) > 1:
             return _result(made[-1])  # It has polled.
         calls = [f"{_call(one)}: {_result(one)}" for one in made[-_CALLS_SHOWN:]]
         if len(made) > _CALLS_SHOWN:
             calls.insert(0, f"{len(made)} calls, the last of them")
-        return "; ".join(calls) or (_NOTHING if is_last else "")
+        return "; ".join(calls) or _NOTHING
 
 
 def _call(entry: Entry) -> str:
@@ -190,11 +191,7 @@ def _statement(node: Node, tree: Tree, data: bytes, functions: set[str]) -> _Sta
     else:
         watched = f"{source}\n;await $shown(undefined);"
     whole = _unawaited(value) if not (target and target.type.endswith("pattern")) else None
-    calls = [
-        one
-        for one in tree.all("call_expression")
-        if node.start_byte <= one.start_byte < node.end_byte
-    ]
+    calls = (one for one in descendants(node) if one.type == "call_expression")
     used = (one for one in calls if one != whole and not _is_only_shown(one, tree))
     is_call = whole and whole.type == "call_expression"
     return _Statement(
