@@ -1,5 +1,8 @@
 """The server's CPU for each feature at a usual size and at ten times that, through each interface.
 
+Then the store's size after a client has resent its history 200 times, and the CPU for a program's
+rounds through the client. `stored` and `rounds` name these two.
+
 uv run python -m benchmarks.growth [FEATURE ...]
 """
 
@@ -24,6 +27,7 @@ from callwright.testing import ScriptedModel, call, program, reasoning
 
 TRIES = 3  # The least of them counts.
 MOST_GROWTH = 12  # For ten times the input. Caches make a large input a little dearer by the byte.
+TURNS, MOST_ON_DISK = 200, 3
 
 Stage = Callable[[Server, ScriptedModel, int], Callable[[], Json]]  # Returns what makes a request.
 FEATURES: dict[str, tuple[int, Stage]] = {}
@@ -41,6 +45,11 @@ def feature(size: int) -> Callable[[Stage], Stage]:
 def _post(server: Server, path: str, body: Json) -> bytes:
     with urlopen(Request(f"{server.base_url}/{path}", json.dumps(body).encode())) as reply:
         return reply.read()
+
+
+def _store_of(server: Server) -> sqlite3.Connection:
+    arguments = server.process.cmdline()
+    return sqlite3.connect(arguments[arguments.index("--store") + 1])
 
 
 @feature(200)
@@ -139,8 +148,7 @@ def program_mcp_rounds(server, model, size):
 def stored_responses(server, model, size):
     """Copies one response under other ids, which spread over the whole of the index."""
     previous = server.respond(input="Hi")["id"]
-    path = server.process.cmdline()[server.process.cmdline().index("--store") + 1]
-    with closing(sqlite3.connect(path)) as store, store:
+    with closing(_store_of(server)) as store, store:
         names = [name for _, name, *_ in store.execute("PRAGMA table_info(responses)")]
         columns = ["'resp_' || hex(randomblob(18))" if one == "id" else one for one in names]
         store.execute(
@@ -205,9 +213,51 @@ def _serving() -> Iterator[tuple[Server, ScriptedModel]]:
             yield running
 
 
-def main(names: list[str]) -> None:
+_RESENDERS: dict[str, Callable[[list[Json]], list[Json]]] = {
+    "whole": lambda items: items,
+    "its last 50 turns": lambda items: items[-199:],
+    "after a line that changes": lambda items: [question() | {"role": "developer"}, *items],
+}
+
+
+def _stored() -> Iterator[Figure]:
+    """An agent with 20 tools, whose turns are a question, a call, its result and an answer."""
+    items, tools = history(4 * TURNS), [tool(number) for number in range(20)]
+    for name, resent in _RESENDERS.items():
+        with scripted_process() as (server, model):
+            for end in range(3, len(items), 4):
+                model.reset()
+                model.replies(items[end]["content"][0]["text"])
+                server.respond(input=resent(items[:end]), tools=tools)
+            with closing(_store_of(server)) as store:
+                [(size,)] = store.execute(
+                    "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+                )
+        ratio = size / len(json.dumps(items, ensure_ascii=False).encode())
+        title, measured = f"Store over history, resent {name}", f"{ratio:.1f} ({size / 1e6:.1f} MB)"
+        yield Figure(title, measured, str(MOST_ON_DISK), ratio <= MOST_ON_DISK)
+
+
+def _rounds() -> Iterator[Figure]:
+    def go_through(size: int) -> None:
+        play(model, program(f"for (let id = 0; id < {size}; id++) await tools.price({{id}})"))
+        response = server.respond(input="Go", tools=PROGRAMMATIC)
+        while results := results_for(response):
+            fields = {"input": results, "previous_response_id": response["id"]}
+            response = server.respond(**fields, tools=PROGRAMMATIC)
+
+    with scripted_process() as (server, model):
+        _, usual, large = (server.cpu_of(partial(go_through, size)) for size in (10, 100, 1000))
+    measured = f"{large / usual:.1f} ({usual:.2f} s → {large:.2f} s)"
+    yield Figure("1,000 rounds over 100", measured, str(MOST_GROWTH), large / usual <= MOST_GROWTH)
+
+
+SEQUENCES = {"stored": _stored, "rounds": _rounds}
+
+
+def _single_requests(names: list[str]) -> Figure:
     rows, growths = [], []
-    for name in names or FEATURES:
+    for name in names:
         (size, stage), costs = FEATURES[name], {one: [] for one in INTERFACES}
         with _serving() as (server, model):
             for scaled in (size, size * 10):
@@ -223,9 +273,14 @@ def main(names: list[str]) -> None:
         growths += [(large / usual, f"{title}, {one}") for one, (usual, large) in costs.items()]
     print(tabulate(rows, ["Milliseconds of CPU", "Usual size", *INTERFACES], "github"), end="\n\n")
     worst, where = max(growths)
-    report(
-        [Figure(f"Most growth ({where})", f"{worst:.1f}", str(MOST_GROWTH), worst <= MOST_GROWTH)]
-    )
+    return Figure(f"Most growth ({where})", f"{worst:.1f}", str(MOST_GROWTH), worst <= MOST_GROWTH)
+
+
+def main(names: list[str]) -> None:
+    names = names or [*FEATURES, *SEQUENCES]
+    features = [name for name in names if name not in SEQUENCES]
+    figures = [_single_requests(features)] if features else []
+    report(figures + [one for name in names if name in SEQUENCES for one in SEQUENCES[name]()])
 
 
 if __name__ == "__main__":

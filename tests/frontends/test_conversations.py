@@ -1,5 +1,7 @@
 """Conversations, their items, and references to stored items."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import openai
 import pytest
 from support.chunks import delta, finish
@@ -209,3 +211,32 @@ def test_a_reference_to_what_is_not_stored_is_named(plain, model):
     for item_id in (plain.ask(store=False).output[0].id, deleted.output[0].id, "msg_1"):
         with pytest.raises(openai.NotFoundError, match=item_id):
             plain.ask([{"type": "item_reference", "id": item_id}])
+
+
+@pytest.mark.native_only
+def test_of_concurrent_writes_with_one_id_only_one_is_taken(conversations, plain, model):
+    model.always("Hi")
+    chat = conversations.create().id
+
+    def add(number):
+        try:
+            items = [user("own"), user("shared") | {"id": f"msg_{number % 2}"}]
+            return bool(conversations.items.create(chat, items=items))
+        except openai.BadRequestError:
+            return False
+
+    with ThreadPoolExecutor(12) as pool:
+        assert sum(pool.map(add, range(12))) == 2
+    assert texts(conversations.items.list(chat, order="asc")) == ["own", "shared"] * 2
+    assert plain.ask(conversation=chat).text == "Hi"
+
+
+@pytest.mark.native_only
+def test_an_id_that_is_added_during_its_response_stands_once(conversations, plain, model):
+    chat, item = conversations.create().id, user("Once.") | {"id": "msg_1"}
+    model.replies(lambda asked: conversations.items.create(chat, items=[item]) and "Hi", "Fine.")
+
+    plain.ask([item], conversation=chat)
+
+    assert texts(conversations.items.list(chat, order="asc")) == ["Once.", "Hi"]
+    assert plain.ask(conversation=chat).text == "Fine."

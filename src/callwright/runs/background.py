@@ -13,8 +13,8 @@ from callwright.errors import ApiError, InvalidRequest
 from callwright.protocol.events import Encode, Frame
 from callwright.protocol.response import Response
 from callwright.runs.run import Run
+from callwright.store.envelopes import Fields
 from callwright.store.leases import POLL_SECONDS
-from callwright.store.responses import Fields
 from callwright.store.store import Store
 
 
@@ -50,14 +50,17 @@ class Background:
     async def follow(self, tenant: str, response_id: str, first: int) -> AsyncIterator[list[Frame]]:
         """Yields the events from the number `first` on, as they come, until the response ends."""
         store = self._store
-        await self._background_response(tenant, response_id, "streamed again")
+        response = await self._background_response(tenant, response_id, "streamed again")
         if not await store.events.count(response_id):
-            message = "Only a response that was created with 'stream': true can be streamed again."
+            message = (
+                "Only a response that was created with 'stream': true, and has all of its output, "
+                "can be streamed again."
+            )
             raise InvalidRequest(message, param="stream")
         while True:
             news = self._news(response_id)
             status = await store.responses.status(tenant, response_id)
-            events = await store.events.starting_at(response_id, first)
+            events = await store.events.starting_at(response_id, first, response)
             first += len(events)
             yield events
             if not events:
@@ -115,10 +118,11 @@ class Background:
             if self._local.get(response_id) is local:  # Otherwise a retry has taken over.
                 del self._local[response_id]
 
-    async def _background_response(self, tenant: str, response_id: str, action: str) -> None:
+    async def _background_response(self, tenant: str, response_id: str, action: str) -> Fields:
         response = await self._store.responses.retrieve(tenant, response_id)
         if not msgspec.json.decode(response["background"]):
             raise InvalidRequest(f"Only a background response can be {action}.")
+        return response
 
     def _news(self, response_id: str) -> asyncio.Event:
         local = self._local.get(response_id)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from callwright.auth.seal import Seal
+from callwright.concurrency.periodic import every
 from callwright.config.rights import KEYLESS, Grant
 from callwright.errors import InvalidRequest, RateLimited
 from callwright.loop import compaction
@@ -34,9 +35,12 @@ from callwright.runs.record import Record, conversation_locked
 from callwright.runs.run import Run, Work
 from callwright.runs.tries import Sent, Tries
 from callwright.schema.validate import ANY_OBJECT, Schema, compile_schema
+from callwright.store.deletion import erase
 from callwright.store.references import resolved
 from callwright.store.responses import Origin
 from callwright.tools.toolset import Toolset
+
+_ERASE_SECONDS = 60  # For what a crash, or a long reader of the store, has kept from being erased.
 
 
 class Submission(NamedTuple):
@@ -67,11 +71,13 @@ class Runs:
         self.background = Background(services.store)
         self._keeper = LeaseKeeper(services.store, on_lost=self.background.stop)
         self._tries = Tries(services, self._keeper)
+        self._erasing = every(_ERASE_SECONDS, partial(erase, services.store.database))
 
     async def close(self) -> None:
         await self.background.drain()
         await self._tries.drain()
         self._keeper.close()
+        self._erasing.cancel()
 
     async def prepare(
         self,
@@ -118,7 +124,7 @@ class Runs:
         submission = submission._replace(items=[*items, CompactionTrigger()])
         run = await self.prepare(_without_effects(submission), grant)
         await run.perform(lambda: compaction.compact(run.context))
-        kept = spell_out(compaction.items_to_keep(run.given), run.response.id)
+        kept = spell_out(list(map(replace, compaction.items_to_keep(run.given))), run.response.id)
         return replace(
             run.response, output=kept + run.response.output, usage=run.context.writer.usage
         )
@@ -201,7 +207,7 @@ class Runs:
     ) -> tuple[Origin, list[Item]]:
         store = self.services.store
         if previous_id := request.previous_response_id:
-            return Origin(previous_id), await store.responses.history(tenant, previous_id)
+            return Origin(previous_id), await store.chains.history(tenant, previous_id)
         if conversation_id := request.conversation_id:
             _, size, is_in_use = await store.conversations.state(tenant, conversation_id)
             if is_in_use and will_write:

@@ -14,7 +14,7 @@ from callwright.protocol.listing import spell_out
 from callwright.runs.keeper import LeaseKeeper
 from callwright.runs.progress import Progress
 from callwright.store.database import Statement
-from callwright.store.responses import Origin
+from callwright.store.responses import Entry, Origin
 
 _GROWTH_BETWEEN_SAVES = 1.1  # So that saving a growing output takes linear time in all.
 
@@ -35,7 +35,7 @@ class Record:
         self._store = context.services.store
         self._response = context.writer.response
         self._origin = origin
-        self._inputs = inputs
+        self._entry = Entry(context.tenant, self._response, origin, inputs, context.timeline)
         self._keeper = keeper
         self._lock = asyncio.Lock()
         self._items_saved = 0
@@ -65,7 +65,7 @@ class Record:
             holding = store.leases.holding(response.id)
             if self._context.ledger:  # An earlier try may have left events.
                 await store.database.write_if(holding, store.events.clearing(response.id))
-            await self._commit(holding, [self._saving()])
+            await self._commit(holding)
             self.is_saved = True
 
     async def join(self, planned: list[Item]) -> None:
@@ -76,15 +76,14 @@ class Record:
         if self._origin.conversation_id:
             self._progress.note_effect()
             unfinished = [_unfinished(item) for item in planned if must_be_kept(item)]
-            await self._join(self._store.leases.holding(self._response.id), [], unfinished)
+            await self._join(self._store.leases.holding(self._response.id), unfinished, saves=False)
 
     async def amend(self, calls: list[McpCall]) -> None:
         """Stores the outcomes of calls that ended after their response."""
         store, statements = self._store, []
         if conversation_id := self._origin.conversation_id:
             statements = [store.conversations.amending(conversation_id, call) for call in calls]
-        amending = store.responses.amending(self._response, self._context.timeline)
-        await store.database.write(amending, *statements)
+        await store.database.write(*store.responses.amending(self._entry), *statements)
 
     async def checkpoint(self) -> None:
         """Stores the progress of a background response."""
@@ -93,20 +92,19 @@ class Record:
         self._collect_events()
         if has_grown or self._unsaved:
             self._items_saved = count if has_grown else self._items_saved
-            progress = [self._saving()] if has_grown else []
-            await self._commit(self._store.leases.holding(self._response.id), progress)
+            await self._commit(self._store.leases.holding(self._response.id), saves=has_grown)
 
     async def save(self) -> None:
         response, store = self._response, self._store
         self._context.timeline.end()
         if not self.has_lease:
-            await store.database.write(self._saving())
+            await store.responses.save(self._entry, None)
             return
         self._keeper.drop(response.id)
         if self._origin.conversation_id and self._progress.joins_history:
-            await self._join(store.leases.releasing(response.id), [self._saving()], [])
+            await self._join(store.leases.releasing(response.id), [], saves=True)
         else:
-            await self._commit(store.leases.releasing(response.id), [self._saving()])
+            await self._commit(store.leases.releasing(response.id))
         self.has_lease = False
 
     async def abandon(self) -> None:
@@ -116,25 +114,33 @@ class Record:
             with suppress(ApiError):
                 await self._store.database.write(self._store.leases.releasing(self._response.id))
 
-    async def _join(self, lease: Statement, statements: list[Statement], rest: list[Item]) -> None:
+    async def _join(self, lease: Statement, rest: list[Item], *, saves: bool) -> None:
         """A commit that raises may have gone through, so the next one replaces its items."""
         response, conversations = self._response, self._store.conversations
         conversation_id, joined = self._origin.conversation_id, self._items_joined
         assert conversation_id
-        inputs = spell_out(self._inputs, response.id) if joined is None else []
+        inputs = spell_out(self._entry.inputs, response.id) if joined is None else []
         count, items = len(response.output), inputs + response.output[joined:] + rest
         removing = [conversations.removing(conversation_id, item.id) for item in self._stale]
         appending = conversations.appending(conversation_id, items)
         self._stale += items
-        await self._commit(lease, statements + removing + appending)
+        await self._commit(lease, *removing, *appending, saves=saves)
         self._items_joined, self._stale = count, rest
 
-    async def _commit(self, lease: Statement, statements: list[Statement]) -> None:
+    async def _commit(self, lease: Statement, *statements: Statement, saves: bool = True) -> None:
+        """With the events so far and, if it `saves`, with the response as it is now."""
         async with self._lock:
             self._collect_events()
-            frames = self._unsaved[:]
-            appending = self._store.events.appending(self._response.id, self._frames_saved, frames)
-            if await self._store.database.write_if(lease, *appending, *statements) is None:
+            store, frames = self._store, self._unsaved[:]
+            changes = (
+                *store.events.appending(self._response, self._frames_saved, frames),
+                *statements,
+            )
+            if saves:
+                has_lease = await store.responses.save(self._entry, lease, *changes)
+            else:
+                has_lease = await store.database.write_if(lease, *changes) is not None
+            if not has_lease:
                 raise lease_lost()
             del self._unsaved[: len(frames)]
             self._frames_saved += len(frames)
@@ -143,19 +149,15 @@ class Record:
         if self._encode:
             self._unsaved += self._encode(self._context.writer.take())
 
-    def _saving(self) -> Statement:
-        context = self._context
-        return self._store.responses.saving(
-            context.tenant, self._response, self._origin, self._inputs, context.timeline
-        )
-
 
 def _unfinished(item: Item) -> Item:
     return replace(item, status="incomplete") if isinstance(item, McpCall) else item
 
 
 def lease_lost() -> ApiError:
-    return ApiError("The response was deleted, or the store was out of reach too long.")
+    return ApiError(
+        "The response or its conversation was deleted, or the store was out of reach too long."
+    )
 
 
 def conversation_locked() -> InvalidRequest:

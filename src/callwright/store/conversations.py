@@ -52,23 +52,19 @@ class Conversations:
         query = "UPDATE conversations SET metadata = ? WHERE id = ?"
         await self._database.write((query, (_encode(conversation.metadata), conversation.id)))
 
-    async def delete(self, conversation_id: str) -> None:
-        await self._database.write(
-            ("DELETE FROM conversations WHERE id = ?", [conversation_id]),
-            ("DELETE FROM conversation_items WHERE conversation_id = ?", [conversation_id]),
-        )
-
     def appending(self, conversation_id: str, items: list[Item]) -> list[Statement]:
-        """The update comes first: it makes other writers of this conversation wait."""
+        """The update comes first: it makes other writers wait. An id that is there is left out."""
         grow = "UPDATE conversations SET size = size + ?, updated_at = ? WHERE id = ?"
         insert = """
             INSERT INTO conversation_items
             SELECT id, size - ?, ?, ? FROM conversations WHERE id = ?
+            AND NOT EXISTS (SELECT 1 FROM conversation_items WHERE conversation_id = ? AND id = ?)
         """
+        twice = conversation_id, conversation_id
         return [
             (grow, (len(items), int(time.time()), conversation_id)),
             *(
-                (insert, (len(items) - index, item.id, _encode(item), conversation_id))
+                (insert, (len(items) - index, item.id, _encode(item), *twice, item.id))
                 for index, item in enumerate(items)
             ),
         ]
@@ -84,11 +80,16 @@ class Conversations:
     def measuring(self, conversation_id: str) -> Statement:
         return "SELECT size FROM conversations WHERE id = ?", [conversation_id]
 
-    async def append(self, conversation_id: str, items: list[Item]) -> None:
-        for item in items:
-            if await self._find(conversation_id, item.id or ""):
-                raise InvalidRequest(f"Duplicate item found with id {item.id}.", param="items")
-        await self._database.write(*self.appending(conversation_id, items))
+    async def append(self, tenant: str, conversation_id: str, items: list[Item]) -> None:
+        """All or none. The ids are looked for again if another writer has come in between."""
+        unchanged = "UPDATE conversations SET size = size WHERE id = ? AND size = ? RETURNING 1"
+        appending, rows = self.appending(conversation_id, items), None
+        while rows is None:
+            size = (await self.state(tenant, conversation_id)).size
+            for item in items:
+                if await self._find(conversation_id, item.id or ""):
+                    raise InvalidRequest(f"Duplicate item found with id {item.id}.", param="items")
+            rows = await self._database.write_if((unchanged, (conversation_id, size)), *appending)
 
     async def items(self, conversation_id: str, size: int) -> list[Item]:
         """What is left of the items that the conversation had at that size."""
@@ -112,14 +113,11 @@ class Conversations:
         rows = await self._database.read(query, conversation_id, start, asked.limit + 1)
         return first_page([_ITEM.decode(item) for (item,) in rows], asked.limit)
 
-    async def item(self, conversation_id: str, item_id: str) -> Item:
+    async def located(self, conversation_id: str, item_id: str) -> tuple[int, Item]:
+        """An item, after its position."""
         if found := await self._find(conversation_id, item_id):
-            return found[1]
+            return found
         raise NotFound(f"Item with id '{excerpt(item_id, 100)}' not found in the conversation.")
-
-    async def delete_item(self, conversation_id: str, item_id: str) -> None:
-        await self.item(conversation_id, item_id)
-        await self._database.write(self.removing(conversation_id, item_id))
 
     async def items_with_ids(self, tenant: str, item_ids: Collection[str]) -> list[Item]:
         query = f"""

@@ -16,6 +16,10 @@ class StoreUnavailable(ApiError):
         super().__init__("The store is unavailable. The server's log says why.", retry_after=1)
 
 
+class Conflict(StoreUnavailable):
+    """Another commit got in this one's way. Nothing was written, so it can be tried again."""
+
+
 def placeholders(values: Sized) -> str:
     return ", ".join("?" * len(values))
 
@@ -31,7 +35,12 @@ class Database(Protocol):
     async def write(self, *statements: Statement) -> list[Row]:
         """Commits all of the statements or none, and returns the rows of the last."""
 
-    async def write_if(self, condition: Statement, *statements: Statement) -> list[Row] | None:
+    async def write_if(
+        self, condition: Statement | None, *statements: Statement
+    ) -> list[Row] | None:
         """Like `write`, but if the first statement returns no row, no other runs: that is None."""
+
+    async def scrub(self) -> None:
+        """Removes deleted rows from the database's files, as far as a client of it can."""
 
     async def close(self) -> None: ...

@@ -43,7 +43,9 @@ class Keys:
         secret = KEY_PREFIX + secrets.token_hex(32)
         tenant = tenant or await self._new_tenant(name)
         key = Key(digest_of(secret), name, tenant, int(time.time()), None, rights)
-        query = "INSERT INTO keys VALUES (?, ?, ?, ?, NULL, ?) ON CONFLICT DO NOTHING RETURNING 1"
+        query = (
+            "INSERT INTO keys VALUES (?, ?, ?, ?, NULL, ?, NULL) ON CONFLICT DO NOTHING RETURNING 1"
+        )
         row = (key.digest, name, tenant, key.created_at, msgspec.json.encode(rights))
         if not await self._database.write((query, row)):
             raise SetupError(f"A key named '{name}' is in use. Revoke it, or take another name.")
@@ -58,7 +60,7 @@ class Keys:
         rows = await self._database.read("SELECT * FROM keys ORDER BY created_at, name")
         return [
             Key(digest, name, tenant, created, revoked, msgspec.json.decode(rights, type=Rights))
-            for digest, name, tenant, created, revoked, rights in rows
+            for digest, name, tenant, created, revoked, rights, _ in rows
         ]
 
     async def version(self) -> Row:

@@ -95,6 +95,43 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """,
         "CREATE INDEX lockers_by_expiry ON lockers (expires_at)",
     ),
+    (
+        # What responses share. See `parts.py`. An `input` of before is a packed list as it is.
+        "CREATE TABLE parts (digest BYTEA PRIMARY KEY, content BYTEA NOT NULL)",
+        """
+        CREATE TABLE holds (
+            holder BYTEA NOT NULL,
+            part BYTEA NOT NULL REFERENCES parts,
+            PRIMARY KEY (holder, part)
+        ) WITHOUT ROWID
+        """,
+        "CREATE INDEX holds_by_part ON holds (part)",
+        "CREATE TABLE loose_parts (digest BYTEA NOT NULL)",
+        "CREATE INDEX loose_parts_by_digest ON loose_parts (digest)",
+        "ALTER TABLE responses ADD COLUMN setup BYTEA",  # Fields that the envelope lacks, packed.
+        "ALTER TABLE responses ADD COLUMN holder BYTEA",
+        """
+        CREATE INDEX responses_by_conversation ON responses (conversation_id, conversation_size)
+        WHERE conversation_id IS NOT NULL
+        """,
+        "CREATE TABLE revisions (name TEXT PRIMARY KEY, number BIGINT NOT NULL)",
+        "ALTER TABLE keys ADD COLUMN expires_at BIGINT",
+        # `id` is a hash of the columns before the counts, which may be too long for an index.
+        """
+        CREATE TABLE usage (
+            id BYTEA PRIMARY KEY,
+            day TEXT NOT NULL,
+            tenant TEXT NOT NULL,
+            holder TEXT NOT NULL,
+            key_name TEXT NOT NULL,
+            model TEXT NOT NULL,
+            requests BIGINT NOT NULL,
+            input_tokens BIGINT NOT NULL,
+            output_tokens BIGINT NOT NULL
+        )
+        """,
+        "CREATE INDEX usage_by_day ON usage (day, holder)",
+    ),
 )
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import asyncpg
 
 from callwright.errors import SetupError
-from callwright.store.database import Row, Statement, StoreUnavailable
+from callwright.store.database import Conflict, Row, Statement, StoreUnavailable
 from callwright.store.migrations import VERSION_QUERY, pending_statements
 
 log = logging.getLogger(__name__)
@@ -52,8 +52,13 @@ class PostgresDatabase:
     async def write(self, *statements: Statement) -> list[Row]:
         return await self._commit(None, statements) or []
 
-    async def write_if(self, condition: Statement, *statements: Statement) -> list[Row] | None:
+    async def write_if(
+        self, condition: Statement | None, *statements: Statement
+    ) -> list[Row] | None:
         return await self._commit(condition, statements)
+
+    async def scrub(self) -> None:
+        """That is up to the server's own vacuum."""
 
     async def close(self) -> None:
         try:
@@ -84,6 +89,8 @@ class PostgresDatabase:
                     if condition and not rows:
                         return None
                     return await _execute(connection, statements) if statements else rows
+        except (asyncpg.ForeignKeyViolationError, asyncpg.DeadlockDetectedError):
+            raise Conflict from None
         except FAULTS as fault:
             log.error("The store failed: %r", fault)
             raise StoreUnavailable from None
@@ -114,7 +121,7 @@ async def _migrate(connection: asyncpg.Connection, name: str) -> None:
         exists = await connection.fetchval("SELECT to_regclass('callwright_format') IS NOT NULL")
         version = await connection.fetchval(VERSION_QUERY) if exists else 0
         for statement in pending_statements(version, name):
-            await connection.execute(statement)
+            await connection.execute(statement.replace("WITHOUT ROWID", ""))  # SQLite's own.
 
 
 async def _execute(

@@ -8,6 +8,7 @@ from msgspec import Struct
 from callwright.errors import ErrorFields
 from callwright.protocol.response import IncompleteDetails
 from callwright.store.database import Database, placeholders
+from callwright.store.store import Store
 from callwright.telemetry.timeline import Timeline
 
 _AFTER_EVERY_ID = "resp_z"
@@ -30,6 +31,11 @@ class Stored(Timed):
     envelope: Envelope
 
 
+class _Setup(Struct):
+    instructions: str | None = None
+
+
+_SETUP = msgspec.json.Decoder(list[_Setup | bytes])
 _TIMELINE = msgspec.json.Decoder(Timeline)
 _ENVELOPE = msgspec.json.Decoder(Envelope)
 
@@ -46,17 +52,27 @@ async def newest(database: Database, tenant: str, before: str | None, limit: int
     return found
 
 
-async def among(database: Database, tenant: str, response_ids: Collection[str]) -> list[Stored]:
+async def among(store: Store, tenant: str, response_ids: Collection[str]) -> list[Stored]:
     """Those of these responses that exist."""
     query = f"""
-        SELECT id, status, timeline, envelope FROM responses
+        SELECT id, status, timeline, envelope, setup FROM responses
         WHERE tenant = ? AND id IN ({placeholders(response_ids)})
     """
-    found = [
-        Stored(id, status, _TIMELINE.decode(timeline), _ENVELOPE.decode(envelope))
-        for id, status, timeline, envelope in await database.read(query, tenant, *response_ids)
-    ]
-    await _add_questions(database, tenant, found)
+    rows = await store.database.read(query, tenant, *response_ids)
+    packed = list({setup for *_, setup in rows if setup})
+    setups: list[list[_Setup]] = await store.parts.unpack(packed, _SETUP)
+    instructions = {
+        one: field.instructions
+        for one, fields in zip(packed, setups, strict=True)
+        for field in fields
+        if field.instructions
+    }
+    found = []
+    for id, status, timeline, envelope, setup in rows:
+        fields = _ENVELOPE.decode(envelope)
+        fields.instructions = instructions.get(setup, fields.instructions)
+        found.append(Stored(id, status, _TIMELINE.decode(timeline), fields))
+    await _add_questions(store.database, tenant, found)
     return found
 
 

@@ -1,40 +1,42 @@
 """Deletes what is older than the operator keeps, in commits short enough to hold nobody up."""
 
 import time
-from typing import NamedTuple
+from collections.abc import AsyncIterator
 
 from callwright.protocol.ids import first_id_at
 from callwright.store.database import Database, placeholders
+from callwright.store.deletion import deleting_responses, erase
 
 _BATCH = 200
 
-
-class _Kind(NamedTuple):
-    table: str
-    is_old: str
-    parts: str  # The table of what belongs to a row.
-    owner: str  # The column there, and in the leases, that names the row.
-
-
-_RESPONSES = _Kind("responses", "id < ?", "events", "response_id")
-_CONVERSATIONS = _Kind("conversations", "updated_at < ?", "conversation_items", "conversation_id")
+_OLD_RESPONSE = "id < ? AND NOT EXISTS (SELECT 1 FROM leases WHERE response_id = id)"
+_OLD_CONVERSATION = (
+    "updated_at < ? AND NOT EXISTS (SELECT 1 FROM leases WHERE conversation_id = id)"
+)
+_IS_ORPHAN = "NOT EXISTS (SELECT 1 FROM conversations WHERE conversations.id = conversation_id)"
 
 
 async def delete_older_than(database: Database, days: float) -> None:
     """A response's age counts from its creation, and a conversation's from its last item."""
-    cutoff = max(0, time.time() - days * 86400)
-    await _delete(database, _RESPONSES, first_id_at("resp", cutoff))
-    await _delete(database, _CONVERSATIONS, int(cutoff))
-
-
-async def _delete(database: Database, kind: _Kind, cutoff: object) -> None:
-    table, is_old, parts, owner = kind
-    may_go = f"{is_old} AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.{owner} = {table}.id)"
-    is_orphan = f"NOT EXISTS (SELECT 1 FROM {table} WHERE {table}.id = {parts}.{owner})"
-    find = f"SELECT id FROM {table} WHERE {may_go} LIMIT {_BATCH}"
-    while ids := [one for (one,) in await database.read(find, cutoff)]:
+    cutoff, has_deleted = max(0, time.time() - days * 86400), False
+    async for ids in _batches(database, "responses", _OLD_RESPONSE, first_id_at("resp", cutoff)):
+        await database.write(*deleting_responses(f"id IN ({placeholders(ids)})", ids))
+        has_deleted = True
+    async for ids in _batches(database, "conversations", _OLD_CONVERSATION, int(cutoff)):
         among = f"IN ({placeholders(ids)})"
-        await database.write(  # Asks again, since a conversation may have grown in between.
-            (f"DELETE FROM {table} WHERE {may_go} AND id {among}", (cutoff, *ids)),
-            (f"DELETE FROM {parts} WHERE {owner} {among} AND {is_orphan}", ids),
+        still_old = f"{_OLD_CONVERSATION} AND id {among}"  # One may have grown in between.
+        await database.write(
+            (f"DELETE FROM conversations WHERE {still_old}", (int(cutoff), *ids)),
+            (f"DELETE FROM conversation_items WHERE conversation_id {among} AND {_IS_ORPHAN}", ids),
         )
+        has_deleted = True
+    if has_deleted:
+        await erase(database)
+
+
+async def _batches(
+    database: Database, table: str, is_old: str, cutoff: object
+) -> AsyncIterator[list[str]]:
+    find = f"SELECT id FROM {table} WHERE {is_old} LIMIT {_BATCH}"
+    while rows := await database.read(find, cutoff):
+        yield [one for (one,) in rows]

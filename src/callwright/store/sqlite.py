@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from callwright.errors import SetupError
-from callwright.store.database import Row, Statement, StoreUnavailable
+from callwright.store.database import Conflict, Row, Statement, StoreUnavailable
 from callwright.store.migrations import VERSION_QUERY, pending_statements
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,12 @@ Result = list[Row] | Exception | None
 Work = Callable[[sqlite3.Connection, list[Operation]], list[Result]]
 
 _BUSY_SECONDS = 10
+_SCRUB_TRIES = 4
+# Writers wait while this does, so it gives up soon. A backup may read for minutes.
+_SCRUB: list[Statement] = [
+    ("PRAGMA busy_timeout = 100", ()),
+    ("PRAGMA wal_checkpoint(TRUNCATE)", ()),
+]
 
 
 class SqliteDatabase:
@@ -40,7 +46,7 @@ class SqliteDatabase:
             with closing(_connect(path)) as connection:
                 _migrate(connection, path)
             self._reads = _Lane(_connect(path), _run_each)
-            self._writes = _Lane(_connect(path), _commit_together)
+            self._writes = _Lane(_connect(path), _write)
         except (OSError, sqlite3.Error) as fault:
             raise SetupError(f"Cannot open the store {path}: {fault}.") from None
 
@@ -50,8 +56,18 @@ class SqliteDatabase:
     async def write(self, *statements: Statement) -> list[Row]:
         return await self._writes.submit(None, statements) or []
 
-    async def write_if(self, condition: Statement, *statements: Statement) -> list[Row] | None:
+    async def write_if(
+        self, condition: Statement | None, *statements: Statement
+    ) -> list[Row] | None:
         return await self._writes.submit(condition, statements)
+
+    async def scrub(self) -> None:
+        """Deleted rows are overwritten in the file, but its log has earlier copies of them."""
+        for _ in range(_SCRUB_TRIES):
+            [(was_busy, *_)] = await self._writes.submit(None, _SCRUB) or []
+            if not was_busy:
+                return
+            await asyncio.sleep(0.05)
 
     async def close(self) -> None:
         await self._reads.stop()
@@ -105,12 +121,13 @@ class _Lane:
 
 def _settle(operations: list[Operation], results: list[Result]) -> None:
     for (_, _, future), result in zip(operations, results, strict=True):
-        if isinstance(result, Exception):
+        is_conflict = getattr(result, "sqlite_errorname", "") == "SQLITE_CONSTRAINT_FOREIGNKEY"
+        if isinstance(result, Exception) and not is_conflict:
             log.error("The store failed: %s", result)
         if future.cancelled():
             continue
         if isinstance(result, Exception):
-            future.set_exception(StoreUnavailable())
+            future.set_exception(Conflict() if is_conflict else StoreUnavailable())
         else:
             future.set_result(result)
 
@@ -134,6 +151,18 @@ def _run_each(connection: sqlite3.Connection, operations: list[Operation]) -> li
     return results
 
 
+def _write(connection: sqlite3.Connection, operations: list[Operation]) -> list[Result]:
+    """A scrub cannot be a part of a transaction, so it follows the others."""
+    scrubs = [one for one in operations if one.statements is _SCRUB]
+    if not scrubs:
+        return _commit_together(connection, operations)
+    others = [one for one in operations if one.statements is not _SCRUB]
+    committed = iter(_commit_together(connection, others) if others else [])
+    [scrubbed] = _run_each(connection, scrubs[:1])
+    connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+    return [scrubbed if one.statements is _SCRUB else next(committed) for one in operations]
+
+
 def _commit_together(connection: sqlite3.Connection, operations: list[Operation]) -> list[Result]:
     try:
         with connection:
@@ -154,6 +183,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     )
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA foreign_keys = ON")
     return connection
 
 

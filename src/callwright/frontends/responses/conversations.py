@@ -21,6 +21,7 @@ from callwright.protocol.items import Item
 from callwright.protocol.listing import spell_out
 from callwright.protocol.paging import PageQuery, first_page
 from callwright.protocol.request import Metadata
+from callwright.store.deletion import delete_conversation, delete_item
 from callwright.store.references import resolved
 from callwright.store.store import Store
 
@@ -67,7 +68,7 @@ class ConversationRoutes:
 
     async def delete(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         conversation = await self._named(request, grant)
-        await self.store.conversations.delete(conversation.id)
+        await delete_conversation(self.store, grant.tenant, conversation.id)
         return json_reply(
             {"id": conversation.id, "object": "conversation.deleted", "deleted": True}
         )
@@ -80,16 +81,17 @@ class ConversationRoutes:
     async def add_items(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         conversation = await self._named(request, grant)
         items = await self._items(decode(_ADD, await request.read()).items, grant)
-        await self.store.conversations.append(conversation.id, items)
+        await self.store.conversations.append(grant.tenant, conversation.id, items)
         return json_reply(first_page(items, len(items)))
 
     async def retrieve_item(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         conversation, item_id = await self._named(request, grant), request.match_info["item"]
-        return json_reply(await self.store.conversations.item(conversation.id, item_id))
+        _, item = await self.store.conversations.located(conversation.id, item_id)
+        return json_reply(item)
 
     async def delete_item(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         conversation = await self._named(request, grant)
-        await self.store.conversations.delete_item(conversation.id, request.match_info["item"])
+        await delete_item(self.store, grant.tenant, conversation.id, request.match_info["item"])
         return json_reply(conversation)
 
     async def _named(self, request: web.Request, grant: Grant) -> Conversation:

@@ -18,6 +18,7 @@ from callwright.protocol.decoding import decode_query
 from callwright.protocol.events import Frame
 from callwright.protocol.paging import PageQuery, page_of
 from callwright.runs.intake import Runs, Submission
+from callwright.store.deletion import delete_response
 
 
 class _RetrieveQuery(Struct):
@@ -54,7 +55,7 @@ class ResponseRoutes:
 
     async def delete(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         response_id = request.match_info["id"]
-        await self.runs.services.store.responses.delete(grant.tenant, response_id)
+        await delete_response(self.runs.services.store, grant.tenant, response_id)
         self.runs.background.stop(response_id)
         return json_reply({"id": response_id, "object": "response.deleted", "deleted": True})
 
@@ -63,7 +64,7 @@ class ResponseRoutes:
 
     async def input_items(self, request: web.Request, grant: Grant) -> web.StreamResponse:
         query, store = decode_query(request.query, PageQuery), self.runs.services.store
-        items = await store.responses.input_items(grant.tenant, request.match_info["id"])
+        items = await store.chains.input_items(grant.tenant, request.match_info["id"])
         return json_reply(page_of(items, query))
 
     async def input_tokens(self, request: web.Request, grant: Grant) -> web.StreamResponse:

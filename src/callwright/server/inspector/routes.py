@@ -44,7 +44,7 @@ async def _list(store: Store, request: web.Request, grant: Grant) -> web.StreamR
 
 async def _trace(services: Services, request: web.Request, grant: Grant) -> web.StreamResponse:
     store, tenant, response_id = services.store, grant.tenant, request.match_info["id"]
-    items = await store.responses.input_items(tenant, response_id)
+    items = await store.chains.input_items(tenant, response_id)
     items += await store.responses.items_of(tenant, [response_id], "output")
     given = {item.id for item in items}
     if not any(isinstance(item, Program | ProgramOutput) for item in items):
@@ -52,7 +52,7 @@ async def _trace(services: Services, request: web.Request, grant: Grant) -> web.
     # An item's id names the response that wrote it, even when the client has kept the history.
     writers = dict.fromkeys(filter(None, (response_id_in(item.id or "") for item in items)))
     wanted = {*list(writers)[-_RESPONSES_IN_A_TRACE:], response_id}
-    stored = await recent.among(store.database, tenant, wanted)
+    stored = await recent.among(store, tenant, wanted)
     existing = {one.id for one in stored}  # What a deleted or unstored response wrote stays unseen.
     items = [one for one in items if one.id in given or response_id_in(one.id or "") in existing]
     return _private(await asyncio.to_thread(trace_of, response_id, items, stored))

@@ -1,0 +1,47 @@
+"""A response's envelope: its fields as stored, without its output and what many responses share."""
+
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import replace
+
+from callwright.protocol.response import Response
+from callwright.store.packing import WORTH_SHARING
+
+Fields = dict[str, Raw]
+
+_FIELDS = msgspec.json.Decoder(Fields)
+_encode = msgspec.json.Encoder().encode
+
+_SETUP = ("instructions", "tools", "text")
+# What a field is when an envelope lacks it. Stored rows count on these, so they never change.
+_USUAL = _FIELDS.decode(b"""{
+    "id":null,"object":"response","created_at":null,"completed_at":null,"status":"completed",
+    "error":null,"incomplete_details":null,"model":null,"output":[],"usage":null,
+    "instructions":null,"previous_response_id":null,"tools":[],"tool_choice":"auto",
+    "parallel_tool_calls":true,"text":{"format":{"type":"text"}},
+    "reasoning":{"effort":null,"summary":null},"max_output_tokens":null,"max_tool_calls":null,
+    "temperature":1,"top_p":1,"presence_penalty":0,"frequency_penalty":0,"store":true,
+    "metadata":{},"safety_identifier":null,"prompt_cache_key":null,"user":null,"conversation":null,
+    "background":false,"top_logprobs":0,"truncation":"disabled","service_tier":"default"
+}""")
+
+
+class Split(NamedTuple):
+    envelope: bytes
+    setup: Fields  # The large fields that only echo the request.
+
+
+def split(response: Response) -> Split:
+    fields = _FIELDS.decode(_encode(replace(response, output=[])))
+    setup = {name: fields.pop(name) for name in _SETUP if len(fields[name]) >= WORTH_SHARING}
+    unusual = {name: value for name, value in fields.items() if value != _USUAL.get(name)}
+    return Split(_encode(unusual), setup)
+
+
+def joined(envelope: bytes, *others: Fields) -> Fields:
+    fields = _USUAL | _FIELDS.decode(envelope)
+    for more in others:
+        fields |= more
+    return fields
