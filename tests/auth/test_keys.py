@@ -1,14 +1,17 @@
 """API keys, and what each may do."""
 
 import json
+import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import openai
 import pytest
 from support.chunks import delta, finish
 from support.client import Client
 from support.http import request
-from support.keys import holder, keys
+from support.keys import command, holder, keys
 from support.processes import eventually, run, serve
 
 from callwright.errors import SetupError
@@ -94,7 +97,14 @@ def test_a_name_alone_never_leads_to_anothers_data(store):
 
 
 @pytest.mark.parametrize(
-    "arguments", [("revoke", "nobody"), ("create", ""), ("create", "a", "--tenant", "")]
+    "arguments",
+    [
+        ("revoke", "nobody"),
+        ("update", "nobody", "--unset", "expires"),
+        ("create", ""),
+        ("create", "a", "--tenant", ""),
+        ("create", "a", "--from-env", "NOT_SET"),
+    ],
 )
 def test_a_mistake_is_one_line(tmp_path, arguments):
     result = run("keys", *arguments, "--store", tmp_path / "store.db")
@@ -125,6 +135,80 @@ def test_allowed_models_and_mcp_servers(start, store, shop):
         tool = {"type": "mcp", "server_label": "shop", "server_url": shop.url}
         member.ask(model="small-1", tools=[tool])
     assert not shop.listings
+
+
+def test_an_update_holds_at_once_and_leaves_the_other_limits(start, store):
+    model, client = start(store=store)
+    model.always("Hi")
+    member = holder(client, store, "a", "--model", "small", "--tokens-per-day", "10")
+    member.ask(model="small")
+
+    keys(store, "update", "a", "--model", "large", "--concurrent-responses", "3")
+
+    with pytest.raises(openai.PermissionDeniedError):
+        member.ask(model="small")
+    with pytest.raises(openai.RateLimitError):
+        member.ask(model="large")
+    keys(store, "update", "a", "--unset", "tokens-per-day")
+    assert member.ask(model="large").text == "Hi"
+    [listed] = json.loads(keys(store, "list", "--json"))
+    assert listed.items() >= {"models": ["large"], "concurrent_responses": 3}.items()
+
+
+def test_a_key_expires_and_can_be_extended(start, store):
+    model, client = start(store=store)
+    model.always("Hi")
+    member = holder(client, store, "a", "--expires", "1h")
+    assert member.ask().text == "Hi"
+
+    with patch("callwright.auth.credentials.time") as clock:
+        clock.time.return_value = time.time() + 3601
+        with pytest.raises(openai.AuthenticationError, match="expired"):
+            member.ask()
+        keys(store, "update", "a", "--expires", "2999-01-01")
+        assert member.ask().text == "Hi"
+    assert json.loads(keys(store, "list", "--json"))[0]["expires"] == "2999-01-01T00:00:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["create", "a", "--expires", "2020-01-01"], "in the past"),
+        (["create", "a", "--expires", "soon"], "90d"),
+        (["create", "a", "--expires", "9999999999d"], "90d"),
+        (["create", "a", "--tokens-per-day", "0"], "range"),
+        (["update", "a"], "limit to change"),
+        (["update", "a", "--model", "m", "--unset", "model"], "limit to change"),
+    ],
+)
+def test_a_bad_limit_says_what_is_wanted(tmp_path, arguments, message):
+    result = command(str(tmp_path / "store.db"), "keys", *arguments)
+
+    assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_key_from_a_secret_can_be_supplied_at_every_start(start, store, tmp_path, monkeypatch):
+    secret, file = secrets.token_urlsafe(32), tmp_path / "secret"
+    file.write_text(f"{secret}\n")
+    monkeypatch.setenv("THE_KEY", secret)
+    monkeypatch.setenv("WEAK", "x" * 64)
+    _, client = start(store=store)
+
+    printed = [keys(store, "create", "a", "--from-file", str(file)) for _ in range(2)]
+
+    assert (printed, status_of(client, **{"x-api-key": secret})) == (["", ""], 200)
+    assert status_of(client, **{"x-api-key": secret[1:]}) == 401
+    for arguments, message in (
+        (["b", "--from-env", "THE_KEY"], "is the key 'a'"),
+        (["a", "--from-env", "THE_KEY", "--tenant", "other"], "of the tenant 'a'"),
+        (["b", "--from-env", "WEAK"], "random"),
+    ):
+        with pytest.raises(SetupError, match=message):
+            keys(store, "create", *arguments)
+    keys(store, "revoke", "a")
+    with pytest.raises(SetupError, match="was revoked"):
+        keys(store, "create", "a", "--from-env", "THE_KEY")
+    assert status_of(client, **{"x-api-key": secret}) == 401
 
 
 def replicas(start, store, *flags):

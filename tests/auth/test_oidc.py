@@ -9,6 +9,9 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from support.client import Client
 from support.keys import holder
 
+from callwright.config.loading import config_from
+from callwright.errors import SetupError
+
 SIGNERS = {
     "first": rsa.generate_private_key(65537, 2048),
     "second": ec.generate_private_key(ec.SECP256R1()),
@@ -18,17 +21,19 @@ ALGORITHMS = {"first": "RS256", "second": "ES256", "shared": "HS256"}
 
 
 class Issuer:
-    def __init__(self, documents, url):
-        self.url = url.removesuffix("/v1")
-        self._documents = documents
-        documents["/.well-known/openid-configuration"] = {"jwks_uri": f"{self.url}/keys"}
+    def __init__(self, documents, url, path=""):
+        self.url = url.removesuffix("/v1") + path
+        self._documents, self._path = documents, path
+        documents[f"{path}/.well-known/openid-configuration"] = {"jwks_uri": f"{self.url}/keys"}
         self.publish("first", "shared")
 
     def publish(self, *names):
-        self._documents["/keys"] = {"keys": [_public(name) for name in names]} if names else None
+        published = {"keys": [_public(name) for name in names]} if names else None
+        self._documents[f"{self._path}/keys"] = published
 
     def token(self, signer="first", kid=None, **changes):
         claims = {"iss": self.url, "aud": "callwright", "exp": time.time() + 60, "sub": "a"}
+        claims["scp"] = "use"
         claims = {name: value for name, value in (claims | changes).items() if value is not None}
         return jwt.encode(claims, SIGNERS[signer], ALGORITHMS[signer], {"kid": kid or signer})
 
@@ -81,6 +86,81 @@ def test_only_a_token_that_is_right_in_every_way_is_taken(bearer, issuer):
     ):
         with pytest.raises(openai.AuthenticationError):
             client(token).ask()
+
+
+@pytest.mark.parametrize(
+    ("settings", "taken", "refused", "advice"),
+    [
+        (
+            {},
+            [{"scp": "any"}, {"scope": "any"}, {"roles": ["any"]}],
+            [{}, {"scp": "", "roles": []}, {"roles": [""]}, {"scope": 1, "roles": {"a": 1}}],
+            "`scopes` or `roles`.*`allow_unscoped = true`",
+        ),
+        (
+            {"scopes": ["use"], "roles": ["App"]},
+            [{"scp": "read use"}, {"scp": ["use"]}, {"scp": "read", "roles": ["Other", "App"]}],
+            [{}, {"scp": "user"}, {"scp": "App"}, {"roles": ["use"]}],
+            "the scope 'use' or the role 'App'",
+        ),
+        (
+            {"roles": ["App"], "roles_claim": "realm_access.roles"},
+            [{"realm_access": {"roles": ["App"]}}, {"realm_access.roles": ["App"]}],
+            [{"roles": ["App"]}, {"realm_access": "App"}, {"scp": "use"}],
+            "the role 'App'",
+        ),
+        ({"allow_unscoped": True}, [{}], [], ""),
+    ],
+)
+def test_a_token_needs_a_scope_or_a_role(bearer, issuer, settings, taken, refused, advice):
+    client = bearer(**settings)
+
+    for claims in taken:
+        assert client(issuer.token(**{"scp": None} | claims)).ask().text == "Hi"
+    for claims in refused:
+        with pytest.raises(openai.PermissionDeniedError, match=advice):
+            client(issuer.token(**{"scp": None} | claims)).ask()
+
+
+def test_several_issuers_share_tenants_only_under_one_prefix(start, upstream):
+    host, url = upstream
+    ours, older, partner = (Issuer(host.metadata, url, path) for path in ("/v2", "/v1", "/theirs"))
+    partner.publish("second")
+    tables = [
+        {"issuer": one.url, "audience": "callwright", "tenant_prefix": prefix}
+        for one, prefix in ((ours, "oidc"), (older, "oidc"), (partner, "partner"))
+    ]
+    model, anonymous = start(oidc=tables)
+    model.always("Hi")
+
+    def retrieve(token):
+        return anonymous.sdk.with_options(api_key=token).responses.retrieve(response.id)
+
+    response = Client(anonymous.sdk.with_options(api_key=ours.token())).ask()
+
+    assert retrieve(older.token()).output_text == "Hi"
+    with pytest.raises(openai.NotFoundError):
+        retrieve(partner.token("second"))
+    with pytest.raises(openai.AuthenticationError):
+        retrieve(partner.token("second", iss=ours.url))
+    with pytest.raises(openai.AuthenticationError, match=r"oidc\.issuer.*unlisted"):
+        retrieve(ours.token(iss="https://unlisted.example.com"))
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ([{}, {"issuer": "https://b.example.com"}], "tenant_prefix"),
+        ([{"tenant_prefix": "a"}, {"tenant_prefix": "b"}], "the same `issuer`"),
+        ([{"tenant_prefix": "a:b"}], r"oidc\[0\].tenant_prefix"),
+        ([{"allow_unscoped": True, "roles": ["App"]}], "either"),
+    ],
+)
+def test_settings_that_could_let_the_wrong_one_in_stop_the_start(tables, message):
+    usual = {"issuer": "https://a.example.com", "audience": "callwright"}
+
+    with pytest.raises(SetupError, match=message):
+        config_from({"oidc": [usual | table for table in tables]})
 
 
 def test_a_token_may_be_long(bearer, issuer):

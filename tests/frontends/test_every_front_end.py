@@ -150,4 +150,5 @@ def test_keys_limits_audit_and_metrics(start, store, tmp_path, kind):
     assert (line["tenant"], line["tool"]) == ("billing", "set_lamp")
     url = str(member.base_url).replace("/v1/", "/metrics")
     with urlopen(Request(url, headers={"api-key": member.api_key})) as reply:
-        assert 'callwright_tokens_total{direction="input"} 10.0' in reply.read().decode()
+        labels = 'direction="input",model="other",upstream="default"'
+        assert f"callwright_tokens_total{{{labels}}} 10.0" in reply.read().decode()

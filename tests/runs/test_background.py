@@ -1,5 +1,9 @@
 """Background responses: polling, cancelling, and streaming again from any point."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
+
 import openai
 import pytest
 from support.chunks import delta, finish
@@ -9,6 +13,7 @@ from support.shop import trusted
 from support.tools import LAMP, TOOLS, output
 from support.wire import events_in
 
+from callwright.telemetry.metrics import Metrics
 from callwright.testing import Chunks, HttpError, call, reasoning
 
 pytestmark = pytest.mark.each_database
@@ -144,6 +149,22 @@ def test_polling_shows_the_tools_that_have_run(plain, model, shop):
 
     assert running.status == "in_progress"
     assert [item.type for item in running.output] == ["mcp_list_tools", "mcp_call"]
+
+
+def test_leases_outlive_an_event_loop_that_is_busy_for_longer(start, store, monkeypatch):
+    monkeypatch.setattr("callwright.store.leases.LEASE_SECONDS", 3)
+    monkeypatch.setattr(Metrics, "exposition", lambda self: time.sleep(6.5) or b"")
+    (model, busy), (_, other) = start(store=store), start(store=store)
+    model.always(Chunks(delta(content="Hi"), 2, finish()))
+    chat = busy.sdk.conversations.create().id
+    background = busy.ask(background=True)
+
+    with ThreadPoolExecutor() as pool:
+        turn = pool.submit(busy.ask, conversation=chat)
+        eventually(lambda: len(model.requests) == 2)
+        urlopen(str(busy.sdk.base_url).replace("v1/", "metrics")).close()
+
+    assert (turn.result().status, ended(other, background.id).status) == ("completed", "completed")
 
 
 def test_another_process_cancels_and_gives_a_crashed_ones_responses_an_end(upstream, store):

@@ -43,7 +43,8 @@ def test_workers_share_state_are_replaced_and_end_with_their_parent(upstream, st
         again = Client(served.client.sdk.with_options(max_retries=2))  # Its connection is dead.
         assert again.ask(previous_response_id=first.id).text == "Hi"
         with urllib.request.urlopen(served.base_url.replace("/v1", "/metrics")) as reply:
-            assert b'callwright_response_seconds_count{status="completed"} 2.0' in reply.read()
+            labels = b'model="other",status="completed",upstream="default"'
+            assert b"callwright_response_seconds_count{%b} 2.0" % labels in reply.read()
         replacements = eventually(lambda: len(found := workers_of(served)) == 2 and found)
         served.kill()
         eventually(lambda: not any(map(is_running, replacements)))

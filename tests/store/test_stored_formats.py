@@ -4,6 +4,7 @@ When a format is released, keep a store of it:
 `PYTHONPATH=tests uv run python tests/store/test_stored_formats.py`.
 """
 
+import asyncio
 import json
 import sqlite3
 import tempfile
@@ -14,10 +15,11 @@ from unittest.mock import patch
 import pytest
 from support.client import Client
 from support.keys import keys
-from support.processes import run
 from support.shop import Shop
+from support.stores import is_gone
 from support.tools import PROGRAMS, SAVE_NOTE, for_programs, output, user
 
+from callwright.store.copying import copy_store
 from callwright.store.migrations import MIGRATIONS
 from callwright.testing import call, program, reasoning, scripted_server
 
@@ -28,6 +30,7 @@ CODE = """
     return [first, await tools.save_note({text: `${Math.random()}`})].join();
 """
 KEY = "cw_" + "0" * 64
+LONG = "Enough to be shared. " * 50
 
 
 def settings_for(store, shop_url):
@@ -41,12 +44,24 @@ def test_a_released_store_goes_on(version, start, shop, store, database, tmp_pat
     with closing(sqlite3.connect(file)) as connection:
         connection.executescript((STORES / f"{version}.sql").read_text())
     if database == "postgresql":
-        assert run("copy-store", file, store).returncode == 0
+        with patch("callwright.store.migrations.MIGRATIONS", MIGRATIONS[:version]):
+            asyncio.run(copy_store(file, store))  # As that release would have had it.
     ids = json.loads((STORES / f"{version}.json").read_text())
     model, anonymous = start(**settings_for(store, shop.url))
     model.always(lambda asked: asked.last_message)
     client = Client(anonymous.sdk.with_options(api_key=KEY))
     responses = client.sdk.responses
+
+    with closing(sqlite3.connect(":memory:")) as old:
+        old.executescript((STORES / f"{version}.sql").read_text())
+        stored = old.execute("SELECT id, envelope, output FROM responses").fetchall()
+    for response_id, envelope, written in stored:
+        fields = responses.with_raw_response.retrieve(response_id).http_response.json()
+        assert fields.items() >= (json.loads(envelope) | {"output": json.loads(written)}).items()
+        assert responses.input_items.list(response_id).data
+    if shared := ids.get("shared"):
+        assert responses.retrieve(shared).instructions == LONG
+        assert [one.content[0].text for one in responses.input_items.list(shared)] == [LONG] * 4
 
     def go_on(name, answer):
         waiting = responses.retrieve(ids[name]).output[-1]
@@ -61,6 +76,9 @@ def test_a_released_store_goes_on(version, start, shop, store, database, tmp_pat
     client.ask([user("Hello"), ids["sealed"], {"role": "assistant", "content": "Hi"}, user("So?")])
     assert "A greeting." in str(model.requests[-1].messages)
     assert list(responses.retrieve(ids["background"], stream=True))[-1].response.output_text == "Hi"
+    client.sdk.conversations.delete(ids["conversation"])
+    responses.delete(ids["background"])
+    assert is_gone(store, "Again")
 
 
 def fill(client, model):
@@ -78,13 +96,17 @@ def fill(client, model):
         "conversation": conversation,
         "sealed": {name: thought[name] for name in ("type", "summary", "encrypted_content")},
         "background": events[0].response.id,
+        "shared": client.ask([user(LONG)] * 4, instructions=LONG).id,
     }
 
 
 def keep_a_store():
     with tempfile.TemporaryDirectory() as folder, Shop().serving() as shop_url:
         store = str(Path(folder, "store.db"))
-        with patch("secrets.token_hex", lambda size: "00" * size):
+        with (
+            patch("secrets.token_hex", lambda size: "00" * size),
+            patch("callwright.store.keys._FEWEST_DISTINCT", 1),
+        ):
             keys(store, "create", "kept", "--requests-per-minute", "100")
         with scripted_server(**settings_for(store, shop_url)) as server:
             ids = fill(Client(server.client.with_options(api_key=KEY)), server.model)

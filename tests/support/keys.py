@@ -6,10 +6,12 @@ from callwright.commands.main import commands
 from support.client import Client
 
 
+def command(store, *arguments):
+    return CliRunner().invoke(commands, [*arguments, "--store", store], catch_exceptions=False)
+
+
 def keys(store, *arguments):
-    result = CliRunner().invoke(
-        commands, ["keys", *arguments, "--store", store], catch_exceptions=False
-    )
+    result = command(store, "keys", *arguments)
     assert result.exit_code == 0, result.output
     return result.stdout
 

@@ -1,4 +1,4 @@
-"""A PostgreSQL cluster of our own, in a temporary folder."""
+"""A PostgreSQL cluster of our own, in a temporary folder, and a PgBouncer before it."""
 
 import asyncio
 import itertools
@@ -9,8 +9,11 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import asyncpg
+
+from support.processes import eventually
 
 # PostgreSQL refuses to run as root.
 _USER = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
@@ -20,6 +23,22 @@ def programs():
     """The folder of PostgreSQL's programs, if it is installed."""
     found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
     return next((Path(one).resolve().parent for one in found if one), None)
+
+
+PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+_POOLER = """
+[databases]
+* = host=127.0.0.1 port={server_port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = trust
+auth_file = users
+pool_mode = transaction
+default_pool_size = 3
+server_round_robin = 1
+"""
 
 
 def free_port():
@@ -73,3 +92,29 @@ def cluster(*, durable=False):
             yield running
         finally:
             running.crash()
+
+
+@contextmanager
+def pooled(url, *, tls=None):
+    """The database through PgBouncer in transaction mode. `tls` is a certificate with its key."""
+    port, server_port = free_port(), urlsplit(url).port
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        settings = _POOLER.format(port=port, server_port=server_port)
+        if tls:
+            Path(folder, "tls.pem").write_bytes(tls)
+            settings += "client_tls_sslmode = require\n"
+            settings += "client_tls_cert_file = tls.pem\nclient_tls_key_file = tls.pem\n"
+        Path(folder, "users").write_text('"postgres" ""\n')
+        Path(folder, "pooler.ini").write_text(settings)
+        with subprocess.Popen([PGBOUNCER, "-q", "pooler.ini"], cwd=folder, user=_USER) as process:
+            try:
+                eventually(listens)
+                yield url.replace(f":{server_port}/", f":{port}/")
+            finally:
+                process.kill()

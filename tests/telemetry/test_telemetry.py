@@ -18,30 +18,58 @@ from callwright.testing import HttpError, call
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 
 
-def test_metrics_count_what_happened(start):
-    model, client = start()
-    model.replies(call("set_lamp", room="den"), call("set_lamp", room="den", level="4"))
-    client.ask(tools=TOOLS)
-    with pytest.raises(openai.NotFoundError):
-        client.sdk.responses.retrieve("resp_missing")
-
+def metrics_of(client):
+    """Each sample by its name and, in the order of their names, the values of its labels."""
     with urllib.request.urlopen(str(client.sdk.base_url).replace("v1/", "metrics")) as reply:
         families = text_string_to_metric_families(reply.read().decode())
-    found = {
-        (one.name.removeprefix("callwright_"), *one.labels.values()): one.value
+    return {
+        (
+            one.name.removeprefix("callwright_"),
+            *dict(sorted(one.labels.items())).values(),
+        ): one.value
         for family in families
         for one in family.samples
     }
 
+
+def test_metrics_count_what_happened(start):
+    model, client = start()
+    model.replies(call("set_lamp", room="den"), call("set_lamp", room="den", level="4"), "A sum.")
+    client.ask(tools=TOOLS, model="a-name-of-the-clients")
+    client.sdk.responses.compact(model="m", input="Hi")
+    with pytest.raises(openai.NotFoundError):
+        client.sdk.responses.retrieve("resp_missing")
+
+    found = metrics_of(client)
+
     assert found.items() >= {
         (("http_requests_total", "POST /responses", "200"), 1),
         (("http_requests_total", "GET /responses/{id}", "404"), 1),
-        (("response_seconds_count", "completed"), 1),
+        (("response_seconds_count", "other", "completed", "default"), 1),
         (("responses_in_progress",), 0),
-        (("tokens_total", "input"), 20),
-        (("reasks_total",), 1),
-        (("repairs_total",), 1),
+        (("tokens_total", "input", "other", "default"), 30),
+        (("reasks_total", "other", "default"), 1),
+        (("repairs_total", "other", "default"), 1),
         (("tool_calls_total", "direct", "sent_to_client"), 1),
+    }
+    assert "a-name-of-the-clients" not in str(found)
+
+
+def test_metrics_name_the_configured_model_and_upstream_that_answered(start, upstream):
+    spare, url = upstream
+    models = {"large": {"fallbacks": ["small"]}, "small": {"upstream": "spare", "model": "s-1"}}
+    model, client = start(models=models, upstreams={"spare": {"url": url}})
+    model.replies("Hi")
+    model.always(HttpError(429, {"error": "Busy."}, {"Retry-After": "60"}))
+    spare.always("Hi")
+
+    for _ in range(3):
+        client.ask(model="large")
+
+    assert metrics_of(client).items() >= {
+        (("tokens_total", "output", "large", "default"), 5),
+        (("tokens_total", "output", "small", "spare"), 10),
+        (("model_turn_seconds_count", "small", "spare"), 2),
     }
 
 

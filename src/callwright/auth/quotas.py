@@ -14,7 +14,7 @@ _RENEWAL_SECONDS = 3
 class Quotas:
     def __init__(self, use: QuotaUse) -> None:
         self._use = use
-        self._slots: set[str] = set()
+        self.slots: set[str] = set()
         self._renewal = every(_RENEWAL_SECONDS, self._renew)
 
     async def count_request(self, grant: Grant) -> None:
@@ -26,16 +26,16 @@ class Quotas:
     async def take_slot(self, grant: Grant, response_id: str) -> None:
         """Must be followed by `free_slot`, even if it raises."""
         limit = grant.rights.concurrent_responses
-        if limit and response_id not in self._slots:
-            self._slots.add(response_id)  # Already, since a cancelled wait still commits.
+        if limit and response_id not in self.slots:
+            self.slots.add(response_id)  # Already, since a cancelled wait still commits.
             if not await self._use.take_slot(grant.holder, response_id, limit):
-                self._slots.remove(response_id)
+                self.slots.remove(response_id)
                 message = f"This key may have {limit} responses under way at once."
                 raise RateLimited(message, retry_after=1)
 
     async def free_slot(self, response_id: str) -> None:
-        if response_id in self._slots:
-            self._slots.remove(response_id)
+        if response_id in self.slots:
+            self.slots.remove(response_id)
             with suppress(ApiError):  # Then it runs out by itself.
                 await asyncio.shield(self._use.free_slot(response_id))
 
@@ -43,5 +43,5 @@ class Quotas:
         self._renewal.cancel()
 
     async def _renew(self) -> None:
-        if self._slots:
-            await self._use.renew_slots(list(self._slots))
+        if self.slots:
+            await self._use.renew_slots(list(self.slots))

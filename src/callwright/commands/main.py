@@ -11,11 +11,12 @@ from callwright.commands.demo.command import demo
 from callwright.commands.evaluation.command import evaluate
 from callwright.commands.keys import keys
 from callwright.commands.serve import serve
+from callwright.commands.usage import usage
 from callwright.errors import SetupError
 
 
 @click.group(
-    commands=[serve, demo, check, evaluate, keys, copy_store],
+    commands=[serve, demo, check, evaluate, keys, usage, copy_store],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="callwright")

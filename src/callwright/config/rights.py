@@ -8,7 +8,9 @@ from msgspec import Meta, Struct
 
 from callwright.errors import InvalidRequest, excerpt
 
-Limit = Annotated[int, Meta(gt=0, le=10_000_000)]
+MOST_REQUESTS, MOST_TOKENS = 10**7, 10**15
+
+Limit = Annotated[int, Meta(gt=0, le=MOST_REQUESTS)]
 
 
 class Rights(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -18,12 +20,14 @@ class Rights(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     mcp_servers: Sequence[str] | None = None
     requests_per_minute: Limit | None = None
     concurrent_responses: Limit | None = None
+    tokens_per_day: Annotated[int, Meta(gt=0, le=MOST_TOKENS)] | None = None
 
 
 class Grant(Struct, frozen=True):
     tenant: str
     holder: str = ""  # Whose limits the request counts against.
     rights: Rights = Rights()
+    key_name: str = ""  # A token has none.
 
     def allows_model(self, name: str) -> bool:
         return _is_among(name, self.rights.models)

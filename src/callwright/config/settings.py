@@ -87,11 +87,18 @@ class OidcConfig(Section):
     issuer: str
     audience: Annotated[str, Meta(min_length=1)] | Annotated[list[str], Meta(min_length=1)]
     tenant_claim: str = "sub"
+    tenant_prefix: Annotated[str, Meta(pattern=r"^[\w.-]{1,64}\Z")] | None = None
+    scopes: list[str] = field(default_factory=list)
+    roles: list[str] = field(default_factory=list)
+    roles_claim: str = "roles"
+    allow_unscoped: bool = False
     jwks_url: str | None = None
     rights: Rights = Rights()
 
     def __post_init__(self) -> None:
         require_private_channel(self.jwks_url or self.issuer)
+        if self.allow_unscoped and (self.scopes or self.roles):
+            raise ValueError("Set either `allow_unscoped`, or `scopes` and `roles`")
 
 
 class UpstreamConfig(Section):
@@ -156,10 +163,24 @@ class Config(Section):
     upstream: UpstreamConfig = field(default_factory=UpstreamConfig)
     upstreams: dict[str, NamedUpstreamConfig] = field(default_factory=dict)
     models: dict[str, ModelConfig] = field(default_factory=dict)
-    oidc: OidcConfig | None = None
+    oidc: OidcConfig | list[OidcConfig] = field(default_factory=list)
     limits: Limits = field(default_factory=Limits)
     mcp: McpConfig = field(default_factory=McpConfig)
     audit: AuditConfig = field(default_factory=AuditConfig)
+
+    def __post_init__(self) -> None:
+        issuers = self.issuers
+        if len({one.issuer for one in issuers}) < len(issuers):
+            raise ValueError("Two tables of `oidc` have the same `issuer`")
+        if len(issuers) > 1 and not all(one.tenant_prefix for one in issuers):
+            raise ValueError(
+                "Two issuers may give different users one name, so each table of `oidc` needs a "
+                '`tenant_prefix`. The tenants of a single issuer have "oidc"'
+            )
+
+    @property
+    def issuers(self) -> list[OidcConfig]:
+        return self.oidc if isinstance(self.oidc, list) else [self.oidc]
 
     @property
     def longest_stop_seconds(self) -> float:

@@ -33,6 +33,6 @@ def embeddings_api(runs: Runs, admit: Admit) -> FrontEnd:
         fields = server_fields(data, _KNOWN) | {"input": body.input}
         if body.truncate_prompt_tokens is not None:
             fields["truncate_prompt_tokens"] = body.truncate_prompt_tokens
-        return json_reply(await embed(runs.services, grant, model, fields))
+        return json_reply(await embed(runs, grant, model, fields))
 
     return FrontEnd(also_deployed("/embeddings", create), openai_error)

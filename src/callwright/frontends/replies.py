@@ -9,6 +9,7 @@ from aiohttp import web
 from callwright.errors import ApiError, ErrorFields, InvalidModelOutput, Unauthorized
 from callwright.frontends.interface import ErrorBody
 
+_LONGEST_SDK_WAIT = 60
 _encode = msgspec.json.Encoder().encode
 
 
@@ -35,6 +36,7 @@ def error_reply(error: ApiError, body: ErrorBody) -> web.Response:
         reply.headers["Retry-After"] = str(math.ceil(error.retry_after))
     if isinstance(error, Unauthorized):
         reply.headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(error, InvalidModelOutput):  # The model has had its tries.
+    # The model has had its tries, or the wait is longer than an SDK would make it.
+    if isinstance(error, InvalidModelOutput) or (error.retry_after or 0) > _LONGEST_SDK_WAIT:
         reply.headers["X-Should-Retry"] = "false"
     return reply

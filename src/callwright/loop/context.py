@@ -53,6 +53,11 @@ class Ledger(Protocol):
         """The response ends, and this call runs on."""
 
 
+class Tab(Protocol):
+    def add(self, model: str, input_tokens: int, output_tokens: int) -> None:
+        """Counts one request to a model against whoever asked for the response."""
+
+
 @dataclass(slots=True, kw_only=True)
 class Context:
     services: Services
@@ -67,6 +72,7 @@ class Context:
     transcript: Transcript
     writer: EventWriter
     watcher: Watcher
+    tab: Tab
     has_key: bool
     ledger: Ledger | None = None
     timeline: Timeline = field(default_factory=Timeline)

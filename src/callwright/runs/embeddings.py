@@ -7,9 +7,12 @@ from msgspec import Struct
 
 from callwright.config.rights import Grant
 from callwright.errors import InvalidRequest, UpstreamError
-from callwright.loop.services import Services
+from callwright.loop.transcript.window import estimated_tokens
 from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.encoding import encode
 from callwright.protocol.ids import new_id
+from callwright.protocol.model import Thought
+from callwright.runs.intake import Runs
 
 
 class _Usage(Struct):
@@ -21,14 +24,14 @@ class _Reply(Struct):
     usage: _Usage | None = None
 
 
+_MOST_TOKENS = 100_000_000  # A figure that cannot be true counts as missing.
 _REPLY = msgspec.json.Decoder(_Reply, strict=False)
 
 
-async def embed(services: Services, grant: Grant, model: str, fields: dict[str, Any]) -> bytes:
+async def embed(runs: Runs, grant: Grant, model: str, fields: dict[str, Any]) -> bytes:
     """Returns the JSON that the model's server sent."""
+    services, tab = runs.services, await runs.admit(grant, model)
     quotas, slot = services.quotas, new_id("emb")
-    grant.require_model(model)
-    await quotas.count_request(grant)
     route = services.router.route(model)
     if route.embed is None:
         message = "The model that Callwright runs itself makes no embeddings. Name an upstream's."
@@ -43,5 +46,8 @@ async def embed(services: Services, grant: Grant, model: str, fields: dict[str, 
         usage = _REPLY.decode(reply).usage or _Usage()
     except DECODE_FAULTS as fault:
         raise UpstreamError(f"The upstream sent what is no list of embeddings ({fault}).") from None
-    services.observer.metrics.count_embedded(max(0, usage.prompt_tokens or 0))
+    read = usage.prompt_tokens or 0
+    if not 0 < read <= _MOST_TOKENS:
+        read = estimated_tokens([Thought(encode(fields["input"]))])
+    tab.add(route.model, read, 0)
     return reply

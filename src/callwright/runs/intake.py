@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from callwright.auth.meter import Meter
 from callwright.auth.seal import Seal
 from callwright.concurrency.periodic import every
 from callwright.config.rights import KEYLESS, Grant
@@ -33,6 +34,7 @@ from callwright.runs.ledger import Ledger
 from callwright.runs.progress import Progress
 from callwright.runs.record import Record, conversation_locked
 from callwright.runs.run import Run, Work
+from callwright.runs.tabs import Tab
 from callwright.runs.tries import Sent, Tries
 from callwright.schema.validate import ANY_OBJECT, Schema, compile_schema
 from callwright.store.deletion import erase
@@ -56,7 +58,7 @@ class Submission(NamedTuple):
 class _Asked(NamedTuple):
     request: Request
     extras: Extras
-    grant: Grant
+    tab: Tab
     declared: Toolset
     inputs: list[Item]
     work: Work
@@ -69,7 +71,8 @@ class Runs:
     def __init__(self, services: Services) -> None:
         self.services = services
         self.background = Background(services.store)
-        self._keeper = LeaseKeeper(services.store, on_lost=self.background.stop)
+        self._meter = Meter(services.store.usage)
+        self._keeper = LeaseKeeper(services, on_lost=self.background.stop)
         self._tries = Tries(services, self._keeper)
         self._erasing = every(_ERASE_SECONDS, partial(erase, services.store.database))
 
@@ -78,6 +81,14 @@ class Runs:
         await self._tries.drain()
         self._keeper.close()
         self._erasing.cancel()
+        await self._meter.close()
+
+    async def admit(self, grant: Grant, model: str) -> Tab:
+        """Holds a request for a model to its key's rights and limits."""
+        grant.require_model(model)
+        await self._meter.require_tokens(grant)
+        await self.services.quotas.count_request(grant)
+        return Tab(self.services, self._meter, grant, model)
 
     async def prepare(
         self,
@@ -93,8 +104,7 @@ class Runs:
         """
         services, tenant, request = self.services, grant.tenant, submission.request
         _refuse_contradictions(request)
-        grant.require_model(request.model)
-        await self._count(submission, grant)
+        tab = await self._admit(submission, grant)
         declared = services.tool_cache.toolset(submission.tools)
         inputs = await resolved(services.store, tenant, submission.items)
         work: Work = respond
@@ -102,7 +112,7 @@ class Runs:
             inputs.pop()  # It is a request, and no part of the history.
             work = compaction.compact
         work = work if generate else _nothing
-        asked = _Asked(request, submission.extras, grant, declared, inputs, work)
+        asked = _Asked(request, submission.extras, tab, declared, inputs, work)
         if not (declared.servers and work is respond and submission.sent):
             return await self._build(asked, unstored, None)
         current = await self._tries.begin(tenant, submission.sent, request, inputs)
@@ -129,9 +139,9 @@ class Runs:
             run.response, output=kept + run.response.output, usage=run.context.writer.usage
         )
 
-    async def _count(self, submission: Submission, grant: Grant) -> None:
+    async def _admit(self, submission: Submission, grant: Grant) -> Tab:
         try:
-            await self.services.quotas.count_request(grant)
+            return await self.admit(grant, submission.request.model)
         except RateLimited:
             # A glance, since a key over its limit must not get its tools compiled.
             if submission.sent and b"mcp" in submission.tools.source:
@@ -139,8 +149,8 @@ class Runs:
             raise
 
     async def _build(self, asked: _Asked, unstored: Unstored | None, ledger: Ledger | None) -> Run:
-        services, (request, extras, grant, declared, inputs, work) = self.services, asked
-        tenant, is_over = grant.tenant, bool(ledger and ledger.was_finished)
+        services, (request, extras, tab, declared, inputs, work) = self.services, asked
+        grant, tenant, is_over = tab.grant, tab.grant.tenant, bool(ledger and ledger.was_finished)
         route, seal = services.router.route(request.model), services.seal_for(tenant)
         response = new_response(request, route.model, declared.echo)
         is_stored = response.store and (not ledger or ledger.needs_storing)
@@ -188,6 +198,7 @@ class Runs:
             transcript=transcript,
             writer=writer,
             watcher=progress,
+            tab=tab,
             has_key=grant is not KEYLESS,
             ledger=ledger,
         )
@@ -200,7 +211,7 @@ class Runs:
             record = Record(context, progress, origin, inputs, self._keeper, stale)
         if ledger:
             ledger.record = record
-        return Run(context, progress, grant, work, given, record, ledger)
+        return Run(context, progress, tab, work, given, record, ledger)
 
     async def _earlier(
         self, request: Request, tenant: str, *, will_write: bool

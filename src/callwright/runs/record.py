@@ -100,11 +100,11 @@ class Record:
         if not self.has_lease:
             await store.responses.save(self._entry, None)
             return
-        self._keeper.drop(response.id)
         if self._origin.conversation_id and self._progress.joins_history:
             await self._join(store.leases.releasing(response.id), [], saves=True)
         else:
             await self._commit(store.leases.releasing(response.id))
+        self._keeper.drop(response.id)
         self.has_lease = False
 
     async def abandon(self) -> None:

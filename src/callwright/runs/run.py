@@ -10,7 +10,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from callwright.config.rights import Grant
 from callwright.errors import ApiError
 from callwright.loop.context import Context
 from callwright.loop.transcript import dropped
@@ -20,6 +19,7 @@ from callwright.protocol.response import IncompleteReason, ResponseStatus
 from callwright.runs.ledger import Ledger
 from callwright.runs.progress import Listener, Progress
 from callwright.runs.record import Record
+from callwright.runs.tabs import Tab
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Run:
         self,
         context: Context,
         progress: Progress,
-        grant: Grant,
+        tab: Tab,
         work: Work,
         given: list[Item],
         record: Record | None,
@@ -47,14 +47,14 @@ class Run:
         self.given = given  # The whole history before the output, as the client has it.
         self.record = record
         self._ledger = ledger
-        self._grant = grant
+        self._tab = tab
         self._work = work
         self._answered: ResponseStatus | None = None
         self._heartbeat: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
         """Takes what the response holds while it runs. `release` must follow, come what may."""
-        await self.context.services.quotas.take_slot(self._grant, self.response.id)
+        await self.context.services.quotas.take_slot(self._tab.grant, self.response.id)
         if self.record:
             await self.record.open()
 
@@ -103,8 +103,13 @@ class Run:
             self._answered = self.response.status
         finally:
             context.timeline.end()
-            tenant, model = context.tenant, context.request.model
-            observer.response_ended(tenant, model, self.response, context.timeline)
+            tab, response = self._tab, self.response
+            if self._answered and not tab.is_counted:  # Such as a round of a program.
+                tab.add(response.model, 0, 0)
+            served = tab.served(response.model)
+            observer.response_ended(
+                context.tenant, tab.requested, served, response, context.timeline
+            )
 
     async def _conclude(self) -> None:
         context, writer = self.context, self.context.writer

@@ -21,7 +21,7 @@ async def serving(config: Config, listener: socket.socket | None = None) -> Asyn
     """Serves until the block ends, and yields the base URL."""
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(open_store(config.store))
-        access = Access(Credentials(store.keys, config.oidc))
+        access = Access(Credentials(store.keys, config.issuers))
         await access.require_safe_address(config.host)
         listener = stack.enter_context(listener or listen(config))
         runs = Runs(await stack.enter_async_context(open_services(config, store)))

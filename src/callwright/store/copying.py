@@ -10,7 +10,10 @@ from callwright.errors import SetupError
 from callwright.store import postgres
 from callwright.store.opening import is_postgres, open_store
 
-_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'callwright_format'"
+_TABLES = """
+    SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'callwright_format'
+    ORDER BY sql LIKE '%REFERENCES%'
+"""
 
 
 async def copy_store(source: Path, target: str) -> dict[str, int]:

@@ -1,30 +1,32 @@
-"""PostgreSQL, for replicas. The pool replaces lost connections, so a restart mends itself."""
+"""PostgreSQL, for replicas. The pool replaces lost connections, so a restart mends itself.
+
+No query changes or counts on its session, so a pooler such as PgBouncer may stand in between.
+"""
 
 import asyncio
 import itertools
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from functools import lru_cache
-from urllib.parse import urlsplit
 
 import asyncpg
 
 from callwright.errors import SetupError
 from callwright.store.database import Conflict, Row, Statement, StoreUnavailable
 from callwright.store.migrations import VERSION_QUERY, pending_statements
+from callwright.store.postgres_url import WAIT_SECONDS, target_of, without_credentials
 
 log = logging.getLogger(__name__)
 
 FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
 _CONNECTIONS = 10
-_WAIT_SECONDS = 10
-_SESSION = {
-    "application_name": "callwright",
-    # A replica that vanishes in the middle of a write must not keep its locks.
-    "idle_in_transaction_session_timeout": f"{_WAIT_SECONDS}s",
-}
+_CACHED_STATEMENTS = 100
+# A replica that vanishes in the middle of a write must not keep its locks.
+_BEGIN = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{WAIT_SECONDS}s'"
+_PROCESS_ID = "SELECT pg_backend_pid()"
 _MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(hashtext('callwright'))"
 
 
@@ -34,14 +36,21 @@ class PostgresDatabase:
 
     @classmethod
     async def open(cls, url: str) -> "PostgresDatabase":
-        await (await connect(url)).close()
+        connection, target = await connect(url), target_of(url)
+        try:
+            # A pooler makes up a process id. Its next transaction may lack our prepared statements.
+            is_pooled = connection.get_server_pid() != await connection.fetchval(_PROCESS_ID)
+            await connection.close()
+        except FAULTS as fault:
+            connection.terminate()
+            raise _cannot_open(url, fault) from None
         pool = await asyncpg.create_pool(
-            url,
+            **target.arguments,
             min_size=0,
             max_size=_CONNECTIONS,
-            timeout=_WAIT_SECONDS,
-            command_timeout=_WAIT_SECONDS,
-            server_settings=_SESSION,
+            max_inactive_connection_lifetime=target.idle_seconds,
+            command_timeout=WAIT_SECONDS,
+            statement_cache_size=0 if is_pooled else _CACHED_STATEMENTS,
             reset=_leave_as_it_is,
         )
         return cls(pool)
@@ -62,7 +71,7 @@ class PostgresDatabase:
 
     async def close(self) -> None:
         try:
-            await asyncio.wait_for(self._pool.close(), _WAIT_SECONDS)
+            await asyncio.wait_for(self._pool.close(), WAIT_SECONDS)
         except FAULTS:
             self._pool.terminate()
 
@@ -81,10 +90,10 @@ class PostgresDatabase:
         self, condition: Statement | None, statements: Sequence[Statement]
     ) -> list[Row] | None:
         try:
-            async with self._pool.acquire(timeout=_WAIT_SECONDS) as connection:
+            async with self._pool.acquire(timeout=WAIT_SECONDS) as connection:
                 if condition is None and len(statements) == 1:
                     return await _execute(connection, statements)
-                async with connection.transaction():
+                async with _transaction(connection):
                     rows = await _execute(connection, [condition]) if condition else []
                     if condition and not rows:
                         return None
@@ -99,20 +108,32 @@ class PostgresDatabase:
 async def connect(url: str) -> asyncpg.Connection:
     """A connection to a store that is of our format, or has been brought to it."""
     try:
-        connection = await asyncpg.connect(url, timeout=_WAIT_SECONDS)
+        arguments = target_of(url).arguments
+        connection: asyncpg.Connection = await asyncpg.connect(**arguments, statement_cache_size=0)
         try:
             await _migrate(connection, without_credentials(url))
         except BaseException:
             connection.terminate()
             raise
     except (*FAULTS, ValueError) as fault:
-        cause = str(fault).splitlines()[0] if str(fault) else "it does not answer"
-        raise SetupError(f"Cannot open the store {without_credentials(url)}: {cause}.") from None
+        raise _cannot_open(url, fault) from None
     return connection
 
 
-def without_credentials(url: str) -> str:
-    return f"postgresql://{urlsplit('//' + url.rpartition('@')[2].split('://')[-1]).netloc}"
+def _cannot_open(url: str, fault: Exception) -> SetupError:
+    cause = str(fault).splitlines()[0] if str(fault) else "it does not answer"
+    return SetupError(f"Cannot open the store {without_credentials(url)}: {cause}.")
+
+
+@asynccontextmanager
+async def _transaction(connection: asyncpg.pool.PoolConnectionProxy) -> AsyncIterator[None]:
+    try:
+        await connection.execute(_BEGIN)
+        yield
+    except Exception:
+        await connection.execute("ROLLBACK")
+        raise
+    await connection.execute("COMMIT")
 
 
 async def _migrate(connection: asyncpg.Connection, name: str) -> None:

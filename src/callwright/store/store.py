@@ -11,6 +11,7 @@ from callwright.store.lockers import Lockers
 from callwright.store.parts import Parts
 from callwright.store.quotas import QuotaUse
 from callwright.store.responses import Responses
+from callwright.store.usage import UsageTable
 
 
 class Store:
@@ -26,3 +27,4 @@ class Store:
         self.lockers = Lockers(database)
         self.keys = Keys(database)
         self.quotas = QuotaUse(database)
+        self.usage = UsageTable(database)

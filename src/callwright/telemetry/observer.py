@@ -5,7 +5,7 @@ import os
 from typing import TYPE_CHECKING
 
 from callwright.protocol.response import Response
-from callwright.telemetry.metrics import Metrics
+from callwright.telemetry.metrics import Metrics, Served
 from callwright.telemetry.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -41,10 +41,15 @@ class Observer:
         self.metrics.under_way.inc()
 
     def response_ended(
-        self, tenant: str, requested_model: str, response: Response, timeline: Timeline
+        self,
+        tenant: str,
+        requested_model: str,
+        served: Served,
+        response: Response,
+        timeline: Timeline,
     ) -> None:
         self.metrics.under_way.dec()
-        self.metrics.count_response(response, timeline)
+        self.metrics.count_response(served, response, timeline)
         if self._traces:
             self._traces.export(tenant, requested_model, response, timeline)
         if log.isEnabledFor(level := logging.WARNING if response.error else logging.INFO):

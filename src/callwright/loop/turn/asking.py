@@ -1,10 +1,12 @@
 """Asks the model until a judge takes its reply. The turn's budget bounds how often."""
 
+import asyncio
 from contextlib import aclosing
 from typing import NamedTuple, Protocol, TypeVar
 
 from callwright.loop.context import Context
 from callwright.loop.turn.building import echo_sampling
+from callwright.loop.turn.estimates import tokens_read, tokens_written
 from callwright.protocol.model import (
     AnsweredBy,
     Call,
@@ -15,6 +17,7 @@ from callwright.protocol.model import (
     Text,
     Turn,
 )
+from callwright.protocol.response import Usage
 from callwright.upstreams.interface import Budget
 
 T = TypeVar("T", covariant=True)
@@ -51,6 +54,39 @@ async def ask(context: Context, turn: Turn, budget: Budget, judge: Judge[T]) -> 
 async def _listen(context: Context, turn: Turn, budget: Budget, judge: Judge[object]) -> Reply:
     texts: list[Text] = []
     calls: list[Call] = []
+    writer, allowed = context.writer, budget.left
+    try:
+        finish = await _read_into(texts, calls, context, turn, budget, judge)
+    except BaseException as fault:
+        # A model that is hung up on has worked, even if it has sent nothing yet.
+        was_stopped = isinstance(fault, asyncio.CancelledError | ConnectionResetError)
+        if texts or calls or (was_stopped and budget.left < allowed):
+            read, written = _count(context, turn, texts, calls, Usage())
+            writer.usage.add(Usage(read, output_tokens=written))
+        raise
+    _count(context, turn, texts, calls, finish.usage)
+    writer.usage.add(finish.usage)
+    writer.last_usage, writer.stop_text = finish.usage, finish.stop_text
+    return Reply(texts, calls, finish)
+
+
+def _count(
+    context: Context, turn: Turn, texts: list[Text], calls: list[Call], said: Usage
+) -> tuple[int, int]:
+    read = said.input_tokens or tokens_read(turn)
+    written = said.output_tokens or tokens_written(texts, calls)
+    context.tab.add(context.writer.response.model, read, written)
+    return read, written
+
+
+async def _read_into(
+    texts: list[Text],
+    calls: list[Call],
+    context: Context,
+    turn: Turn,
+    budget: Budget,
+    judge: Judge[object],
+) -> Finish:
     finish = None
     async with aclosing(context.route.upstream.generate(turn, budget)) as batches:
         async for batch in batches:
@@ -63,7 +99,7 @@ async def _listen(context: Context, turn: Turn, budget: Budget, judge: Judge[obj
                 elif isinstance(delta, Finish):
                     finish = delta
                 elif isinstance(delta, Rethought):
-                    texts = [Text("reasoning_text", delta.text)]
+                    texts[:] = [Text("reasoning_text", delta.text)]
                     judge.overhear(delta)
                 elif isinstance(delta, AnsweredBy):
                     context.writer.response.model = delta.model
@@ -73,7 +109,4 @@ async def _listen(context: Context, turn: Turn, budget: Budget, judge: Judge[obj
             if finish is None and judge.is_for_client:
                 await context.watcher.flush()
     assert finish
-    context.writer.usage.add(finish.usage)
-    context.writer.last_usage = finish.usage
-    context.writer.stop_text = finish.stop_text
-    return Reply(texts, calls, finish)
+    return finish

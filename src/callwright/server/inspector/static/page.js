@@ -26,7 +26,9 @@ async function get(path) {
   if (reply.ok) return reply.json();
   const body = await reply.json().catch(() => ({}));
   const message = body.error?.message ?? `The server answered ${reply.status}.`;
-  throw reply.status === 401 ? new NeedsKey(key ? message : "") : new Error(message);
+  throw reply.status === 401 || body.error?.code === "insufficient_scope"
+    ? new NeedsKey(key ? message : "")
+    : new Error(message);
 }
 
 async function getList() {
