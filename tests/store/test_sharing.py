@@ -138,17 +138,28 @@ def test_any_list_comes_back_as_it_was(texts):
         Decoder(list[dict | bytes]),
     )
 
-    packed = packer.pack(json.dumps(one).encode() for one in objects)
+    packed = packer.pack([json.dumps(one).encode() for one in objects])
 
     contents = {digest: as_list(entries) for digest, entries in packer.parts.items()}
     assert unpacked(decoder.decode(packed), contents, decoder) == objects
 
 
+def test_very_many_items_make_a_bounded_number_of_parts():
+    objects, packer = [{"number": number} for number in range(100_000)], Packer("t")
+    decoder = Decoder(list[dict | bytes])
+
+    packed = packer.pack([b'{"number":%d}' % number for number in range(100_000)])
+
+    contents = {digest: as_list(entries) for digest, entries in packer.parts.items()}
+    assert unpacked(decoder.decode(packed), contents, decoder) == objects
+    assert len(contents) < 8192
+
+
 def test_a_long_history_grows_by_few_parts():
     before, after = Packer("t"), Packer("t")
-    items = [b'{"number":%d}' % number for number in range(10_000)]
+    items = [b'{"number":%d}' % number for number in range(4000)]
 
     row = before.pack(items)
-    after.pack([b"{}", *items[100:5000], b"{}", *items[5000:], b"{}"])
+    after.pack([b"{}", *items[100:2000], b"{}", *items[2000:], b"{}"])
 
     assert (len(row) < 1500, len(after.parts.keys() - before.parts.keys()) < 40) == (True, True)

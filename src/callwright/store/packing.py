@@ -7,7 +7,7 @@ has grown, lost its start or changed in the middle brings only a few new parts o
 """
 
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import TypeVar
 from zlib import crc32
@@ -20,6 +20,7 @@ WORTH_SHARING = 1024  # In bytes. Less stays in its row, and costs no further st
 
 _LARGE_OBJECT = 256
 _LARGEST_GROUP = 16
+_MOST_ENTRIES = 4096
 _DIGEST_BYTES = 18
 
 
@@ -31,8 +32,11 @@ class Packer:
         self.parts: dict[bytes, list[bytes]] = {}  # The entries of each, by its digest.
         self.top: list[bytes] = []  # The entries that stay in the row.
 
-    def pack(self, objects: Iterable[bytes]) -> bytes:
+    def pack(self, objects: list[bytes]) -> bytes:
         """Takes the JSON of each object, and returns that of the packed list."""
+        if len(objects) > _MOST_ENTRIES:  # Then runs count as one, which bounds the work.
+            run = 1 << (len(objects) // _MOST_ENTRIES).bit_length()
+            objects = [b",".join(objects[at : at + run]) for at in range(0, len(objects), run)]
         entries = [one if len(one) < _LARGE_OBJECT else self._part([one]) for one in objects]
         rest: list[bytes] = []
         while entries:

@@ -57,7 +57,7 @@ class Responses:
         """In one commit with the others. False if the condition returned no row."""
         tenant, response, origin, inputs, timeline = entry
         packer, (envelope, shared) = Packer(tenant), envelopes.split(response)
-        setup = packer.pack(_encode({name: shared[name]}) for name in shared) if shared else None
+        setup = packer.pack([_encode({name: shared[name]}) for name in shared]) if shared else None
         items = list(map(_encode, inputs))
         # No client resends a conversation, and single items can be deleted from one.
         is_shared = origin.conversation_id is None and sum(map(len, items)) >= WORTH_SHARING
