@@ -1,8 +1,6 @@
 """The audit trail: a line of JSON for each call, and one more before an MCP call goes out."""
 
 import logging
-import os
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from callwright.config.settings import AuditConfig
 from callwright.errors import SetupError
 from callwright.protocol.response import Response
 from callwright.telemetry.logs import request_id
+from callwright.telemetry.outlet import Outlet, standard_error
 from callwright.telemetry.timeline import CallRecord
 
 log = logging.getLogger(__name__)
@@ -22,14 +21,20 @@ STANDARD_ERROR = "-"
 class Audit:
     def __init__(self, config: AuditConfig) -> None:
         self._with_content = config.content
-        self._file = config.file and str(Path(config.file).expanduser())
+        self._outlet: Outlet | None = None
+        if not config.file:
+            return
+        path = str(Path(config.file).expanduser())
+        self._outlet = standard_error() if path == STANDARD_ERROR else Outlet(path)
         try:
-            self._append(b"")
+            self._outlet.write(b"")
         except OSError as fault:
-            message = f"Cannot write the audit file {self._file}: {fault.strerror}."
+            message = f"Cannot write the audit file {path}: {fault.strerror}."
             raise SetupError(message) from None
 
     def write(self, tenant: str, response: Response, call: CallRecord, **content: object) -> None:
+        if not self._outlet:
+            return
         record = {
             "event": "tool_call_started" if call.outcome == "started" else "tool_call",
             "time": datetime.fromtimestamp(call.started_at, UTC),
@@ -46,17 +51,10 @@ class Audit:
         }
         shown = record | content if self._with_content and response.store else record
         try:
-            self._append(msgspec.json.encode(shown) + b"\n")
+            self._outlet.write(msgspec.json.encode(shown) + b"\n")
         except OSError as fault:  # The call has been made, so its response must go on.
             log.error("An audit record was not written: %s", fault, extra={"fields": record})
 
-    def _append(self, line: bytes) -> None:
-        if self._file == STANDARD_ERROR:
-            os.write(sys.stderr.fileno(), line)
-        elif self._file:
-            # Opened each time, so that it can be rotated and shared by several workers.
-            file = os.open(self._file, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600)
-            try:
-                os.write(file, line)
-            finally:
-                os.close(file)
+    async def flush(self) -> None:
+        if self._outlet:
+            await self._outlet.flush()

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from callwright.telemetry.outlet import standard_error
+
 _HARMLESS_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
@@ -50,8 +52,17 @@ class _JsonLines(logging.Formatter):
         return _encode(line).decode()
 
 
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            standard_error().write(self.format(record).encode() + b"\n")
+        except Exception:
+            self.handleError(record)
+
+
 def log_as_json(level: str) -> None:
-    handler = logging.StreamHandler()
+    logging.captureWarnings(True)
+    handler = _ToStandardError()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("callwright").setLevel(level.upper())
