@@ -4,6 +4,7 @@ SetupError              the operator must change something before the server can
 ApiError                reaches a client, as an HTTP error or as a `failed` response
 ├── InvalidRequest      400: the client's fault
 │   ├── ContextOverflow the prompt does not fit
+│   ├── TooCostly       some work for it would overrun its budget
 │   ├── Unauthorized    401
 │   ├── NotFound        404
 │   └── RateLimited     429
@@ -13,6 +14,9 @@ ApiError                reaches a client, as an HTTP error or as a `failed` resp
 │   └── Unreachable     it takes no connection, which no request can have caused
 └── InvalidModelOutput  the model never gave a valid answer
 """
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 ErrorFields = dict[str, str | None]
 
@@ -67,6 +71,27 @@ class ContextOverflow(InvalidRequest):
         super().__init__(message, param="input")
         self.tokens = tokens
         self.window = window
+
+
+class TooCostly(InvalidRequest):
+    code = "too_costly"
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"This request is too costly: {problem}.")
+        self.args = (problem,)
+        self.is_named = False
+
+
+@contextmanager
+def costly(work: str, advice: str, param: str | None = None) -> Iterator[None]:
+    """Says in a refusal which work it was about, and what would help."""
+    try:
+        yield
+    except TooCostly as refusal:
+        if not refusal.is_named:  # The innermost name says most.
+            refusal.message = f"It is too costly to {work}: {refusal.args[0]}. {advice}"
+            refusal.param, refusal.is_named = param, True
+        raise
 
 
 class Unauthorized(InvalidRequest):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from openai import OpenAI
+from openai import DefaultHttpxClient, OpenAI
 
 from callwright.config.loading import config_from
 from callwright.server.app import serving
@@ -31,6 +31,9 @@ def serve(
         chosen = {"store": store, "upstream": section | ({"model": model} if model else {})}
         with (
             in_thread(serving(config_from({"port": 0} | settings | chosen))) as base_url,
-            OpenAI(base_url=base_url, api_key="unused", max_retries=0) as client,
+            DefaultHttpxClient(trust_env=False) as direct,  # A proxy would not find this machine.
+            OpenAI(
+                base_url=base_url, api_key="unused", max_retries=0, http_client=direct
+            ) as client,
         ):
             yield client

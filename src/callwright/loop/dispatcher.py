@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from callwright.concurrency.offload import UNKNOWN, breathe, offload
 from callwright.errors import InvalidRequest
 from callwright.loop import approvals, programs
 from callwright.loop.context import Context
@@ -56,6 +57,7 @@ class Dispatcher:
         within = {call_id: call for call_id, call in calls.items() if self._count(call.tool)}
         planned: list[Item] = []
         for number, (call_id, call) in enumerate(within.items(), 1):
+            await breathe(number)
             goes_on = TURN_GOES_ON if number < len(within) else ""
             if call.tool.runner == "search":
                 planned += await self._search(call_id, call, len(planned), goes_on)
@@ -96,7 +98,8 @@ class Dispatcher:
         try:
             if ledger:
                 await ledger.plan(context.writer, planned)
-            for call in running.values():
+            for number, call in enumerate(running.values()):
+                await breathe(number)
                 call.start(self._slots)
             for item in planned:
                 if item.id in running:
@@ -104,6 +107,7 @@ class Dispatcher:
                 else:
                     self._write(item)
                 written += 1
+                await breathe(written)
         finally:
             for item in filter(must_be_kept, planned[written:]):
                 if item.id in running:
@@ -156,9 +160,9 @@ class Dispatcher:
         context, next_id = self._context, self._context.writer.next_id
         inventory, limit = context.catalog.inventory, context.services.config.limits.search_results
         arguments = msgspec.json.decode(call.payload)
-        record = CallRecord(call.tool.own_name, call_id, "ok")
+        record, query = CallRecord(call.tool.own_name, call_id, "ok"), arguments["query"]
         # The first search of a catalog builds its index.
-        found = await asyncio.to_thread(lambda: inventory.index.search(arguments["query"], limit))
+        found = await offload(lambda: inventory.index.search(query, limit), seconds=UNKNOWN)
         record.end()
         context.record(record, arguments=call.payload)
         ids = next_id(ToolSearchCall, goes_on, ahead), next_id(ToolSearchOutput, "", ahead + 1)

@@ -12,7 +12,6 @@ from callwright.loop.context import Context
 from callwright.loop.transcript.pending import OpenProgram
 from callwright.protocol.ids import new_call_id
 from callwright.protocol.items import ProgramOutput
-from callwright.sandbox.messages import Entry
 from callwright.tools.admission import ValidCall
 
 _CHANGED = "Error: the tools changed while this program ran, so it was stopped."
@@ -27,11 +26,9 @@ def with_ids(context: Context, calls: Sequence[ValidCall]) -> dict[str, ValidCal
     return {new_call_id(with_key=has_key): call for call in calls}
 
 
-async def advance(
-    context: Context, program: OpenProgram, journal: dict[int, Entry]
-) -> programs.Round | ProgramOutput:
+async def advance(context: Context, program: OpenProgram) -> programs.Round | ProgramOutput:
     try:
-        return await programs.advance(context, program, journal)
+        return await programs.advance(context, program)
     except InvalidRequest as error:
         is_mismatch = error.code == "program_replay_mismatch"
         return programs.failed(program, _CHANGED if is_mismatch else f"Error: {error.message}")

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from callwright.errors import ApiError
 from callwright.loop.context import Context
-from callwright.mcp.results import McpFault, execution_error, output_from
+from callwright.mcp.results import McpFault
 from callwright.protocol.items import McpCall
 from callwright.store.leases import POLL_SECONDS
 from callwright.telemetry.timeline import CallOutcome, CallRecord
@@ -132,19 +132,18 @@ class RunningCall:
         server = context.servers[item.server_label]
         self._report("started")
         try:
-            calling = services.mcp_pool.call(context.tenant, server, item.name, item.arguments)
-            result = await services.shutdown.bound(calling)
+            await services.audit.flush()
+            for_program = self._record.program is not None
+            calling = services.mcp_pool.call(
+                context.tenant, server, item.name, item.arguments, for_program=for_program
+            )
+            item.output, item.error = await services.shutdown.bound(calling)
         except McpFault as fault:
             item.error = fault.as_error(item.server_label, is_unknown=fault.may_have_run)
             self._report("unknown" if fault.may_have_run else "error")
         except ApiError:
             self._report(self._fail(McpFault.lost(_DIED)))
         else:
-            if result.get("isError"):
-                item.error = execution_error(result)
-            else:
-                for_program = self._record.program is not None
-                item.output, item.error = output_from(result, for_program=for_program), None
             self._report("error" if item.error else "ok")
         item.status = "failed" if item.error else "completed"
         state = _State(self._ledger.lease, item.output, item.error)

@@ -9,7 +9,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from callwright.errors import InvalidRequest, excerpt
+from callwright.concurrency.offload import breathe, offload
+from callwright.errors import InvalidRequest, TooCostly, excerpt
 from callwright.loop import rehearsal
 from callwright.loop.context import Context
 from callwright.loop.doubts import Doubts
@@ -32,7 +33,7 @@ from callwright.schema import results
 from callwright.schema.pages import paging_parameter
 from callwright.schema.shapes import shape_of
 from callwright.schema.validate import Invalid
-from callwright.tools.admission import ValidCall, admit_from_program
+from callwright.tools.admission import ValidCall, verdicts_on_program
 from callwright.tools.guesses import changes_something
 from callwright.tools.names import qualified
 from callwright.tools.program_guide import result_schema
@@ -68,14 +69,16 @@ def verify(context: Context, program: Program) -> Start:
     return start
 
 
-async def advance(
-    context: Context, program: OpenProgram, journal: dict[int, Entry]
-) -> Round | ProgramOutput:
-    """Runs a program whose calls are all answered, until it blocks again or ends.
+async def advance(context: Context, program: OpenProgram) -> Round | ProgramOutput:
+    """Runs a program whose calls are all answered, until it blocks again or ends."""
+    try:
+        return await _advance(context, program)
+    except TooCostly as refusal:
+        return failed(program, f"Error: {refusal.message}")
 
-    `journal` is kept from one round to the next, so that only new results are read into it.
-    """
-    item, catalog = program.item, context.catalog
+
+async def _advance(context: Context, program: OpenProgram) -> Round | ProgramOutput:
+    item, catalog, journal = program.item, context.catalog, program.journal
     start = verify(context, item)
     inherited = Inheritance(context, item) if start.strict_fields else None
     expected = cache(partial(_expected, start, inherited if is_piece(item.code) else None))
@@ -84,12 +87,16 @@ async def advance(
         tool = catalog.find(made.namespace, made.name)
         return _entry(made, output, tool, expected(tool))
 
-    for ordinal, made in islice(program.calls.items(), len(journal), None):
-        journal[ordinal] = entry_of(made, program.results[ordinal])
+    news = list(islice(reversed(program.calls), len(program.calls) - len(journal)))
+    for number, ordinal in enumerate(reversed(news)):
+        await breathe(number)
+        journal[ordinal] = entry_of(program.calls[ordinal], program.results[ordinal])
     if start.edition < _EDITION and any(map(_has_joined_rows, journal.values())):
         return failed(program, _OUTDATED)
     job = Job(item.fingerprint, item.code, start, journal)
-    if inherited is not None:
+    if inherited is None:
+        job.lineage = program.lineage
+    else:
         replayed = {at: entry_of(*ran) for at, ran in inherited.replayed.items()}
         job.prelude, job.journal = inherited.prelude, replayed | journal
     doubts = Doubts(context, program, job.prelude + job.code)
@@ -101,13 +108,13 @@ async def advance(
             await asyncio.sleep(halt.sleep_ms / 1000)
             return _ended(program, start, halt)
         calls: Round = {}
-        for call in halt.calls:
-            try:
-                valid = admit_from_program(call.name, call.argument, catalog)
-            except Invalid as fault:
-                job.refusals[call.ordinal] = str(fault)
-                continue
-            if inherited is None:
+        issued = [(call.name, call.argument) for call in halt.calls]
+        verdicts = await offload(verdicts_on_program, issued, catalog)
+        for number, (call, valid) in enumerate(zip(halt.calls, verdicts, strict=True)):
+            await breathe(number)
+            if isinstance(valid, Invalid):
+                job.refusals[call.ordinal] = str(valid)
+            elif inherited is None:
                 calls[call.ordinal] = valid
             elif ran := inherited.take(call.ordinal, valid):
                 job.journal[call.ordinal] = entry_of(*ran)

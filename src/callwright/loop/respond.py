@@ -7,6 +7,7 @@ ends when the model has answered, or when only the client can go on.
 
 from collections.abc import Sequence
 
+from callwright.concurrency.offload import offload
 from callwright.errors import InvalidModelOutput
 from callwright.loop import approvals, kept, listings, programs
 from callwright.loop.context import Context
@@ -24,7 +25,6 @@ from callwright.protocol.items import (
     ProgramOutput,
 )
 from callwright.protocol.response import IncompleteReason
-from callwright.sandbox.messages import Entry
 from callwright.tools.offer import make_offer, without_hosted_tools
 from callwright.upstreams.interface import count_tokens
 
@@ -80,7 +80,7 @@ async def count_input_tokens(context: Context) -> int:
     await listings.list_tools(context)
     offer = make_offer(context.catalog, context.request.tool_choice, binding=True)
     # Counting runs nothing, so a paused program or an approved call has no result yet.
-    history = history_of(context)
+    history = await offload(history_of, context)
     answered = {one.call_id for one in history if isinstance(one, FunctionCallOutput)}
     calls = [one.call_id for one in history if isinstance(one, FunctionCall)]
     history += [FunctionCallOutput("", call_id=one) for one in calls if one not in answered]
@@ -100,10 +100,9 @@ async def _advance(context: Context, program: OpenProgram, dispatcher: Dispatche
     program_id, is_kept = program.item.call_id, context.writer.hides_programs
     advance = kept.advance if is_kept else programs.advance
     one_by_one = is_kept and context.request.parallel_tool_calls is False
-    journal: dict[int, Entry] = {}
     while not program.is_waiting:
         with context.timeline.program(program_id):
-            reached = await advance(context, program, journal)
+            reached = await advance(context, program)
         if not isinstance(reached, ProgramOutput) and not dispatcher.may_run(reached.values()):
             reached = programs.failed(program, "Error: the request's max_tool_calls is reached.")
         if isinstance(reached, ProgramOutput):

@@ -28,6 +28,12 @@ def host_of(url: URL) -> str:
     return (url.raw_host or "").rstrip(".")
 
 
+async def look_up(url: URL) -> list[str]:
+    loop = asyncio.get_running_loop()
+    found = await loop.getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
+    return [str(entry[4][0]) for entry in found]
+
+
 class AddressGuard:
     def __init__(self, allowed: Iterable[str]) -> None:
         self._allowed = {_host_and_port(one) for one in " ".join(allowed).replace(",", " ").split()}
@@ -37,14 +43,16 @@ class AddressGuard:
         hosts = {host for host, _ in self._allowed}
         return hosts if hosts.isdisjoint(_LOOPBACK) else hosts | _LOOPBACK
 
+    def trusts(self, url: URL) -> bool:
+        """Whether the operator has allowed this name, whatever its address."""
+        return self._allows(host_of(url), url.port)
+
     async def resolve(self, url: URL) -> list[str]:
         """The addresses to connect to. Raises `OSError` if the name has none."""
-        loop = asyncio.get_running_loop()
-        found = await loop.getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
-        return self.admit(url, [str(entry[4][0]) for entry in found])
+        return self.admit(url, await look_up(url))
 
     def admit(self, url: URL, addresses: list[str]) -> list[str]:
-        if self._allows(host_of(url), url.port):
+        if self.trusts(url):
             return addresses
         if admitted := [one for one in addresses if is_public(one) or self._allows(one, url.port)]:
             return admitted

@@ -16,7 +16,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST, PARSE_ERROR, ElicitResult
 
 from callwright.config.settings import McpConfig
-from callwright.errors import ApiError
+from callwright.errors import ApiError, SetupError
 from callwright.mcp.http import GuardedTransport, answers
 from callwright.mcp.leniency import lenient
 from callwright.mcp.process import Process
@@ -48,7 +48,9 @@ class Connection:
 
     def __init__(self, server: Server, tenant: str, config: McpConfig) -> None:
         self._server = server
-        self._process = Process(server, tenant) if server.target.command else None
+        self._process = (
+            Process(server, tenant, config.result_bytes) if server.target.command else None
+        )
         self._config = config
         self._opened = asyncio.Event()
         self._state: Client | McpFault = McpFault.lost("the connection was closed")
@@ -185,6 +187,10 @@ class Connection:
             return McpFault(status, problem, status, may_have_run=status >= 500)
         if isinstance(fault, ApiError):
             return McpFault.unreached(fault.message.rstrip("."))
+        if isinstance(fault, SetupError):
+            return McpFault.unreached(str(fault).rstrip("."))
+        if isinstance(fault, httpx2.ProxyError):
+            return McpFault.unreached(f"the proxy refused to connect to it ({fault})")
         if isinstance(fault, OSError | httpx2.ConnectError | httpx2.ConnectTimeout):
             return McpFault.unreached(f"it cannot be reached ({fault or 'timed out'})")
         if isinstance(fault, MCPError) and not isinstance(fault, ConnectionClosedError):

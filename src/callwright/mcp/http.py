@@ -1,24 +1,30 @@
 """The HTTP transport under the MCP SDK. Every request, redirected or not, passes through here."""
 
-import math
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from contextvars import ContextVar
 
 import httpx2
 from yarl import URL
 
+from callwright.config.proxies import proxy_for
+from callwright.mcp import framing
 from callwright.mcp.addresses import AddressGuard
+from callwright.mcp.results import McpFault
 from callwright.protocol.surrogates import MendingDecoder
 
 # The SDK hides HTTP statuses, but sends each message in the context of the task that asked.
 answers: ContextVar[list[httpx2.Response]] = ContextVar("answers")
 
 
-class GuardedTransport(httpx2.AsyncHTTPTransport):
-    """Connects to the very address that the guard has seen, so that DNS gets no second say."""
+class GuardedTransport(httpx2.AsyncBaseTransport):
+    """Connects to the very address that the guard has seen, so that DNS gets no second say.
+
+    A proxy is given that address too, since its own DNS might have another for the name.
+    """
 
     def __init__(self, guard: AddressGuard | None, max_bytes: int) -> None:
-        super().__init__()
+        self._ways: dict[URL | None, httpx2.AsyncHTTPTransport] = {}  # By their proxies.
         self._guard = guard
         self._max_bytes = max_bytes
 
@@ -29,24 +35,45 @@ class GuardedTransport(httpx2.AsyncHTTPTransport):
             answers.get([]).append(response)
         response.headers.pop("Content-Encoding", None)
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        # The SDK bounds each event of a stream.
         has_events = "event-stream" in response.headers.get("Content-Type", "")
-        max_bytes = math.inf if has_events and not response.is_error else self._max_bytes
-        response.stream = _Body(response.stream, max_bytes)
+        body = _EventBody if has_events and not response.is_error else _Body
+        response.stream = body(response.stream, self._max_bytes)
         if response.status_code == 400:  # Only its words say whether the session has ended.
             await response.aread()
         return response
 
+    async def aclose(self) -> None:
+        for way in self._ways.values():
+            await way.aclose()
+
     async def _send(self, request: httpx2.Request) -> httpx2.Response:
-        if self._guard is None:
-            return await super().handle_async_request(request)
-        *others, last = await self._guard.resolve(URL(str(request.url)))
+        url = URL(str(request.url))
+        proxy = proxy_for(url)
+        if self._guard is None or self._guard.trusts(url):
+            return await self._way(proxy).handle_async_request(request)
+        try:
+            *others, last = await self._guard.resolve(url)
+        except OSError:
+            if not proxy:
+                raise
+            raise McpFault.unreached(
+                "its name has no address here, so it is not known to be public. To leave the name "
+                f"to the proxy, start Callwright with --allow-mcp {url.host_subcomponent}"
+            ) from None
+
+        async def send_to(address: str) -> httpx2.Response:
+            way = self._way(proxy and proxy_for(url.with_host(address)))
+            return await way.handle_async_request(_pinned(request, address))
+
         for address in others:
-            try:
-                return await super().handle_async_request(_pinned(request, address))
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
-                continue
-        return await super().handle_async_request(_pinned(request, last))
+            with suppress(httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
+                return await send_to(address)
+        return await send_to(last)
+
+    def _way(self, proxy: URL | None) -> httpx2.AsyncHTTPTransport:
+        if proxy not in self._ways:
+            self._ways[proxy] = httpx2.AsyncHTTPTransport(proxy=str(proxy) if proxy else None)
+        return self._ways[proxy]
 
 
 def _pinned(request: httpx2.Request, address: str) -> httpx2.Request:
@@ -60,20 +87,33 @@ def _pinned(request: httpx2.Request, address: str) -> httpx2.Request:
 
 
 class _Body(httpx2.AsyncByteStream):
-    """Bounded, and valid Unicode."""
+    """One message."""
 
-    def __init__(self, stream: httpx2.AsyncByteStream, max_bytes: float) -> None:
+    def __init__(self, stream: httpx2.AsyncByteStream, max_bytes: int) -> None:
         self._stream = stream
         self._max_bytes = max_bytes
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        size, decoder = 0, MendingDecoder()
+        size, decoder, pieces = 0, MendingDecoder(), []
         async for piece in self._stream:
-            size += len(piece)
-            if size > self._max_bytes:
-                raise httpx2.StreamError(f"the answer is over {self._max_bytes} bytes")
-            yield decoder.decode(piece).encode()
-        yield decoder.decode(b"", final=True).encode()
+            if (size := size + len(piece)) > self._max_bytes:
+                raise self._too_large()
+            pieces.append(decoder.decode(piece))
+        yield framing.lightened("".join([*pieces, decoder.decode(b"", final=True)])).encode()
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+
+    def _too_large(self) -> Exception:
+        return httpx2.StreamError(f"the answer is over {self._max_bytes} bytes")
+
+
+class _EventBody(_Body):
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        decoder, events = MendingDecoder(), framing.Events(self._max_bytes)
+        try:
+            async for piece in self._stream:
+                yield events.feed(decoder.decode(piece)).encode()
+            yield events.feed(decoder.decode(b"", final=True), final=True).encode()
+        except OverflowError:
+            raise httpx2.SSEError(str(self._too_large())) from None

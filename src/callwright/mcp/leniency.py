@@ -1,31 +1,35 @@
 """Mends what servers get wrong, for which the SDK would refuse a whole answer."""
 
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from mcp.client import MCPMessage, SendNext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from callwright.concurrency.offload import offload
 from callwright.mcp.listing import readable_tools
 from callwright.mcp.results import Json
 from callwright.protocol.encoding import encode
 
+if TYPE_CHECKING:
+    from mcp.client import MCPMessage, SendNext
+
 _KNOWN_BLOCKS = ("text", "image", "audio", "resource", "resource_link")
 
 
-async def lenient(message: MCPMessage, send: SendNext) -> Any:
+async def lenient(message: "MCPMessage", send: "SendNext") -> Any:
     result = await send(message)
     is_modern = message.context.protocol_version in MODERN_PROTOCOL_VERSIONS
     match message.method, result:
         case "tools/list", {"tools": list(tools)}:
-            result["tools"] = readable_tools(tools, is_modern=is_modern)
+            result["tools"] = await offload(partial(readable_tools, tools, is_modern=is_modern))
         case "tools/call", dict() if not is_modern:  # Modern versions allow any JSON as a result.
-            _mend_result(result)
+            mend_result(result)
         case "initialize", dict():
             result["serverInfo"] = {"name": "", "version": ""} | (result.get("serverInfo") or {})
     return result
 
 
-def _mend_result(result: Json) -> None:
+def mend_result(result: Json) -> None:
     blocks = result.get("content") or []
     if not isinstance(result.get("structuredContent"), dict | None):
         blocks = blocks or [encode(result["structuredContent"])]

@@ -3,15 +3,18 @@
 from contextlib import suppress
 from typing import Any
 
+from callwright.concurrency.offload import expect
 from callwright.protocol.tools import JsonSchema
 from callwright.schema.keywords import unquoted
-from callwright.schema.mending import mend
 from callwright.schema.repair import parse_leniently
+from callwright.schema.validate import compile_leniently
 
+_SECONDS_PER_TOOL = 20e-6
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
 def readable_tools(tools: list[Any], *, is_modern: bool) -> list[dict[str, Any]]:
+    expect(len(tools) * _SECONDS_PER_TOOL)
     named = (one for one in tools if isinstance(one, dict) and isinstance(one.get("name"), str))
     return [_tool(one, is_modern) for one in named]
 
@@ -49,4 +52,4 @@ def _schema(written: Any) -> JsonSchema:
         and isinstance(names, list)
         and all(isinstance(one, str) for one in names)
     )
-    return written if is_sound else mend(written)[0]
+    return written if is_sound else compile_leniently(written).source

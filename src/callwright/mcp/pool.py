@@ -4,25 +4,30 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
+from callwright.concurrency.offload import UNKNOWN, breathe, offload
 from callwright.config.settings import McpConfig
-from callwright.mcp.results import Json, McpFault
+from callwright.mcp.results import McpFault
 from callwright.mcp.servers import Server
 from callwright.protocol.items import ListedTool
 
 if TYPE_CHECKING:
     from mcp import Client
+    from mcp.shared.dispatcher import ProgressFnT
 
     from callwright.mcp.connection import Connection, Request
+    from callwright.mcp.outcomes import Outcome
 
 T = TypeVar("T")
 
 _IDLE_SECONDS = 300
 _MAX_IDLE = 128
 _CLOSING_SECONDS = 5
+_SLOW_IMPORTS = ("callwright.mcp.connection", "callwright.mcp.outcomes", "httpcore2")
 
 
 @dataclass(slots=True)
@@ -38,6 +43,7 @@ class McpPool:
         self._max_tools = max_tools
         self._entries: dict[bytes, _Entry] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._has_sdk = False
 
     async def connect(self, tenant: str, server: Server) -> None:
         async with self._using(tenant, server) as connection:
@@ -50,14 +56,22 @@ class McpPool:
     async def list_tools(self, tenant: str, server: Server) -> list[ListedTool]:
         return await self._ask(tenant, server, lambda client, _: self._all_pages(client, server))
 
-    async def call(self, tenant: str, server: Server, name: str, arguments: str) -> Json:
+    async def call(
+        self, tenant: str, server: Server, name: str, arguments: str, *, for_program: bool
+    ) -> "Outcome":
+        await self._load_sdk()
+        from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+        from callwright.mcp.outcomes import Reader
+
         given = msgspec.json.decode(arguments)
-        result = await self._ask(
-            tenant,
-            server,
-            lambda client, extend: client.call_tool(name, given, progress_callback=extend),
-        )
-        return server.credentials.hidden_in(_plain(result))
+
+        async def call(client: "Client", extend: "ProgressFnT") -> "Outcome":
+            result = await client.call_tool(name, given, progress_callback=extend)
+            is_modern = client.protocol_version in MODERN_PROTOCOL_VERSIONS
+            return await Reader(server.credentials, for_program, is_modern).read(result)
+
+        return await self._ask(tenant, server, call)
 
     async def close(self) -> None:
         for key in list(self._entries):
@@ -66,6 +80,7 @@ class McpPool:
             await asyncio.wait(self._tasks, timeout=_CLOSING_SECONDS)
 
     async def _ask(self, tenant: str, server: Server, request: "Request[T]") -> T:
+        await self._load_sdk()
         from callwright.mcp.connection import SessionExpired
 
         try:
@@ -76,11 +91,15 @@ class McpPool:
                 return await connection.ask(request)
 
     async def _all_pages(self, client: "Client", server: Server) -> list[ListedTool]:
+        from callwright.mcp.outcomes import plain
+
         tools: dict[str, ListedTool] = {}
         cursors: list[str | None] = [None]
         while len(tools) <= self._max_tools:
             page = await client.list_tools(cursor=cursors[-1])
-            for one in (server.credentials.hidden_in(_plain(tool)) for tool in page.tools):
+            for number, tool in enumerate(page.tools):
+                await breathe(number)
+                one = server.credentials.hidden_in(plain(tool))
                 optional = (one.get(key) for key in ("description", "annotations", "outputSchema"))
                 tools[one["name"]] = ListedTool(one["name"], one["inputSchema"], *optional)
             if not page.next_cursor or page.next_cursor in cursors:
@@ -90,7 +109,8 @@ class McpPool:
 
     @asynccontextmanager
     async def _using(self, tenant: str, server: Server) -> AsyncIterator["Connection"]:
-        from callwright.mcp.connection import Connection  # The SDK takes a second to import.
+        await self._load_sdk()
+        from callwright.mcp.connection import Connection
 
         key = msgspec.json.encode((tenant, server.address, server.target))
         entry = self._entries.get(key)
@@ -114,6 +134,13 @@ class McpPool:
             elif not entry.users:
                 entry.connection.close()
 
+    async def _load_sdk(self) -> None:
+        """It takes a second to import, so that waits until it is needed, and is off the loop."""
+        if not self._has_sdk:
+            for name in _SLOW_IMPORTS:
+                await offload(import_module, name, seconds=UNKNOWN)
+            self._has_sdk = True
+
     def _drop(self, key: bytes) -> None:
         """A connection that is in use stays open until its requests have their answers."""
         if entry := self._entries.pop(key, None):
@@ -121,7 +148,3 @@ class McpPool:
                 entry.connection.close()
             if entry.expiry:
                 entry.expiry.cancel()
-
-
-def _plain(model: Any) -> Json:
-    return dict(model.model_dump(mode="json", by_alias=True, exclude_none=True))

@@ -15,10 +15,10 @@ from mcp.client.stdio import stdio_client
 from pydantic import ValidationError
 
 from callwright.errors import excerpt
+from callwright.mcp import framing
 from callwright.mcp.results import McpFault
 from callwright.mcp.servers import Server
 from callwright.mcp.variables import TENANT, with_tenant
-from callwright.protocol import surrogates
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,8 @@ _DRAIN_SECONDS = 0.5
 
 
 class Process:
-    def __init__(self, server: Server, tenant: str) -> None:
+    def __init__(self, server: Server, tenant: str, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
         self._server = server
         self._tenant = tenant
         self._lines: deque[str] = deque(maxlen=_LINES_KEPT)
@@ -81,7 +82,7 @@ class Process:
             args=[with_tenant(argument, tenant) for argument in target.args],
             env={name: with_tenant(str(value), tenant) for name, value in target.env.items()},
             cwd=folder,
-            encoding=surrogates.ENCODING,
+            encoding=framing.encoding(self._max_bytes),
         )
 
     def _read(self, descriptor: int) -> None:

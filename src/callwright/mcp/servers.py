@@ -81,7 +81,8 @@ class Servers:
         url = _parse(spec.server_url, f"{param}.server_url")
         grant.require_mcp_server(host_of(url), param)
         with suppress(OSError, UnicodeError):  # Connecting will report a name with no address.
-            await self._guard.resolve(url)
+            if not self._guard.trusts(url):
+                await self._guard.resolve(url)
         target = McpServerConfig(url=str(url), headers=_headers(spec, param))
         return Server(spec, target, str(url), self._rules_for(url), self._guard)
 

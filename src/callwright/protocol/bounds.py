@@ -4,7 +4,9 @@ from array import array
 from collections.abc import Iterator
 from itertools import accumulate
 
+from callwright.concurrency.offload import expect
 from callwright.errors import InvalidRequest
+from callwright.protocol.decoding import SECONDS_PER_BYTE
 
 _SLICE_BYTES = 1 << 18
 _UP, _DOWN = b"\x01", b"\xff"  # As signed bytes, the steps that brackets make in depth.
@@ -16,6 +18,7 @@ def check_bounds(json: bytes, max_depth: int, max_values: int) -> None:
     is_short = len(json) <= min(max_values, _SLICE_BYTES // 8)
     if is_short and json.count(b"[") + json.count(b"{") <= max_depth:
         return
+    expect(len(json) * SECONDS_PER_BYTE)
     depth = values = 0
     for structure in _structure_of(json):
         opened = structure.count(_UP)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
+from callwright.concurrency.offload import expect
 from callwright.errors import InvalidRequest
 from callwright.protocol.surrogates import mended_bytes
 
@@ -14,10 +15,12 @@ T = TypeVar("T")
 _LOCATED = re.compile(r"(?P<problem>.*?)(?: - at (?:`key` in )?`\$(?P<path>.*)`)?", re.DOTALL)
 _MISSING = re.compile(r"Object missing required field `(.*)`")
 DECODE_FAULTS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+SECONDS_PER_BYTE = 0.03e-6  # To read a request that is finely divided.
 
 
 def decode(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw, at: str = "") -> T:
     """Decodes the value that stands at the path `at` of a request."""
+    expect(len(data) * SECONDS_PER_BYTE)
     try:
         return decoder.decode(data)
     except DECODE_FAULTS as fault:

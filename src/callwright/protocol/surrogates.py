@@ -6,9 +6,6 @@ JavaScript writes one whenever it cuts a text in the middle of an emoji.
 import codecs
 import re
 
-# The MCP SDK's stdio transport lets us at the bytes only through the name of an encoding.
-ENCODING = "callwright_mended_json"
-
 _FIRST, _SECOND = r"\\u[dD][89abAB]\w\w", r"\\u[dD][c-fC-F]\w\w"
 _HALF = re.compile(rf"{_FIRST}(?!{_SECOND})|{_SECOND}(?<!{_FIRST}{_SECOND})")
 _UNFINISHED = re.compile(rf"(?:{_FIRST})?(?:\\(?:u\w{{0,3}})?)?\Z")
@@ -38,8 +35,3 @@ def mended(json: str) -> str:
 
 def mended_bytes(json: bytes) -> bytes:
     return mended(json.decode("latin-1")).encode("latin-1")
-
-
-_UTF8 = codecs.lookup("utf-8")
-_CODEC = codecs.CodecInfo(_UTF8.encode, _UTF8.decode, incrementaldecoder=MendingDecoder)
-codecs.register({ENCODING: _CODEC}.get)

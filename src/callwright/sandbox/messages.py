@@ -50,6 +50,7 @@ class Job(Struct):
     journal: dict[int, Entry]
     refusals: dict[int, str] = {}
     prelude: str = ""  # What the earlier pieces of a script have run.
+    lineage: str = ""  # Shared by jobs whose journal is one, and has only grown in between.
 
 
 class Outline(Struct):
@@ -58,10 +59,16 @@ class Outline(Struct):
     key: str
     code: str
     start: Start
-    hashes: dict[int, int]  # Of all entries of the journal.
+    hashes: dict[int, int]  # Of the entries of the journal, but for the `known` first ones.
     entries: dict[int, Entry]  # Those that it is likely to need first.
     refusals: dict[int, str]
     prelude: str = ""
+    lineage: str = ""
+    known: int = 0  # How many entries this worker was told of in earlier jobs of the lineage.
+
+
+class Forgotten(Struct, tag=True):
+    """A worker no longer knows the entries that an outline has left out."""
 
 
 class Wanted(Struct, tag=True):

@@ -4,7 +4,8 @@ import asyncio
 import os
 import sys
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
+from typing import NamedTuple
 
 import msgspec
 from cachetools import LRUCache
@@ -20,6 +21,7 @@ from callwright.sandbox.messages import (
     Blocked,
     Ended,
     Entry,
+    Forgotten,
     Halt,
     Job,
     Outline,
@@ -28,16 +30,25 @@ from callwright.sandbox.messages import (
     frame,
 )
 
-# Enough that a few runaways leave a worker free, even on two cores.
-_MAX_WORKERS = 4
+_WORKERS = 4
+_SPARE_WORKERS = 8  # Each for a tenant that finds the others busy with programs not its own.
 _MAX_WAIT_SECONDS = 30
 _START_SECONDS = 60
 _GRACE_SECONDS = 3.5
 _NEEDED_TO_START_PYTHON = ("PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT")
 _BATCH_BYTES = 1024 * 1024
-_REPLY = msgspec.msgpack.Decoder[Halt | Wanted](Halt | Wanted)
+_REPLY = msgspec.msgpack.Decoder[Halt | Wanted | Forgotten](Halt | Wanted | Forgotten)
 _TOO_LONG = "Error: the program ran for too long by the clock. The server may be overloaded."
 _WORKER_LOST = (asyncio.IncompleteReadError, ConnectionError, RuntimeError, msgspec.DecodeError)
+
+
+class _Home(NamedTuple):
+    """Where a program may be warm, and what it knows there."""
+
+    worker: "_Worker | None" = None
+    awaited: int = 0  # The first call that it waits for.
+    lineage: str = ""
+    known: int = 0
 
 
 class _Worker:
@@ -55,15 +66,27 @@ class _Worker:
             stdin.write(frame(message))
             return await stdout.readexactly(int.from_bytes(await stdout.readexactly(HEADER_BYTES)))
 
-    async def advance(self, job: Job, first_unread: int, seconds: float) -> Halt:
-        hashes = {ordinal: hash(entry) for ordinal, entry in job.journal.items()}
-        entries, size = _batch(job.journal, first_unread)
+    async def advance(self, job: Job, home: _Home, seconds: float) -> Halt:
+        known = home.known if job.lineage and job.lineage == home.lineage else 0
+        news = islice(reversed(job.journal.items()), len(job.journal) - known)
+        hashes = {ordinal: hash(entry) for ordinal, entry in news}
+        entries, size = _batch(job.journal, home.awaited)
         message: object = Outline(
-            job.key, job.code, job.start, hashes, entries, job.refusals, job.prelude
+            job.key,
+            job.code,
+            job.start,
+            hashes,
+            entries,
+            job.refusals,
+            job.prelude,
+            job.lineage,
+            known,
         )
         while True:
             data = await self.exchange(message, seconds + size * SECONDS_PER_BYTE)
-            reply: Halt | Wanted = _REPLY.decode(data)
+            reply: Halt | Wanted | Forgotten = _REPLY.decode(data)
+            if isinstance(reply, Forgotten):
+                return await self.advance(job, _Home(), seconds)
             if not isinstance(reply, Wanted):
                 return reply
             message, size = _batch(job.journal, reply.ordinal)
@@ -90,26 +113,28 @@ class Sandbox:
         self._limits = limits
         self._gate = Gate(
             "programs",
-            running=_MAX_WORKERS,
+            running=_WORKERS,
+            spare=_SPARE_WORKERS,
             waiting=limits.waiting_programs,
             wait_seconds=_MAX_WAIT_SECONDS,
         )
         self._workers: set[_Worker] = set()
         self._idle: list[_Worker] = []
-        # Where each program may be warm, and the first call that it waits for there.
-        self._homes: LRUCache[str, tuple[_Worker, int]] = LRUCache(4096)
+        self._homes: LRUCache[str, _Home] = LRUCache(4096)
 
     async def advance(self, job: Job) -> Halt:
         seconds = self._limits.program_cpu_seconds * (TIME_FOR_HELD_DATA if job.journal else 1)
         seconds += _GRACE_SECONDS
-        async with self._gate:
-            home, awaited = self._homes.get(job.key, (None, 0))
+        async with self._gate.place():
+            home = self._homes.get(job.key, _Home())
             # Advancing has no effect of its own, so it is safe to try again. That takes a new
             # worker, since whatever ended the first may have ended the idle ones too.
-            for idle in (self._take_idle(home), None):
+            for idle in (self._take_idle(home.worker), None):
                 worker = idle or await self._spawn()
                 try:
-                    halt = await worker.advance(job, awaited if worker is home else 0, seconds)
+                    halt = await worker.advance(
+                        job, home if worker is home.worker else _Home(), seconds
+                    )
                 except BaseException as fault:  # Cancellation too: its answer would be unread.
                     await self._discard(worker)
                     if isinstance(fault, TimeoutError):
@@ -119,9 +144,13 @@ class Sandbox:
                 else:
                     self._idle.append(worker)
                     if isinstance(halt, Blocked):
-                        self._homes[job.key] = worker, halt.calls[0].ordinal
+                        self._homes[job.key] = _Home(
+                            worker, halt.calls[0].ordinal, job.lineage, len(job.journal)
+                        )
                     else:
                         self._homes.pop(job.key, None)
+                    if len(self._idle) > _WORKERS:
+                        await self._discard(self._idle.pop(0))
                     return halt
         return Ended(False, "Error: the sandbox stopped twice while it ran this program.")
 
@@ -172,5 +201,5 @@ class Sandbox:
             calls=limits.program_calls,
             output_bytes=limits.program_output_bytes,
             sleep_seconds=limits.program_sleep_seconds,
-            warm_bytes=limits.paused_programs_bytes // _MAX_WORKERS,
+            warm_bytes=limits.paused_programs_bytes // _WORKERS,
         )

@@ -15,7 +15,16 @@ from msgspec.structs import replace
 
 from callwright.sandbox.execution import Execution
 from callwright.sandbox.guest import Engine
-from callwright.sandbox.messages import Blocked, Diverged, Entry, Halt, Issued, Outline, Settings
+from callwright.sandbox.messages import (
+    Blocked,
+    Diverged,
+    Entry,
+    Forgotten,
+    Halt,
+    Issued,
+    Outline,
+    Settings,
+)
 
 _MAX_REFUSALS = 200  # Each costs a trip to the server, which fuel does not count.
 _LARGE_KEPT_SECONDS = 60
@@ -33,13 +42,19 @@ class _Progress:
     refused: set[int] = field(default_factory=set)
     refusals: int = 0
     slept_before_ms: float = 0
+    lineage: str = ""  # Of its last job.
+    hashes: dict[int, int] = field(default_factory=dict)  # Of that job's whole journal.
 
     @property
     def size(self) -> int:
         return self.execution.guest.size
 
     def leads_to(self, job: Outline) -> bool:
-        return self.read.items() <= job.hashes.items() and self.refused.isdisjoint(job.hashes)
+        if job.known:
+            is_same_past = (self.lineage, len(self.hashes)) == (job.lineage, job.known)
+        else:
+            is_same_past = self.read.items() <= job.hashes.items()
+        return is_same_past and self.refused.isdisjoint(job.hashes)
 
     def close(self) -> None:
         self.execution.guest.close()
@@ -89,16 +104,22 @@ class Replayer:
         self._warm = _WarmCache(settings.warm_bytes)
         self._warm_lock = threading.Lock()
 
-    def advance(self, job: Outline) -> Halt:
+    def advance(self, job: Outline) -> Halt | Forgotten:
         self._engine.start_clock(self._engine.settings.cpu_seconds)
         with self._warm_lock:
             progress = self._warm.take(job.key)
         if progress and not progress.leads_to(job):
             progress.close()  # It has gone down another branch.
             progress = None
-        if progress is None:
+        if job.known:
+            if progress is None:
+                return Forgotten()
+            progress.hashes |= job.hashes
+            job.hashes = progress.hashes
+        elif progress is None:
             progress = _Progress(job.key, Execution(self._engine, job.code, job.prelude))
             progress.execution.start(job.start)
+        progress.lineage, progress.hashes = job.lineage, job.hashes
         try:
             halt = self._follow(job, progress)
         except _Mismatch as mismatch:

@@ -6,6 +6,7 @@ These forms only steer a model. What it writes is always validated against the w
 from collections.abc import Callable
 from typing import Any, Literal
 
+from callwright.concurrency.offload import expect
 from callwright.protocol.tools import JsonSchema
 from callwright.schema.grammar import can_constrain
 from callwright.schema.keywords import LISTS_OF_SCHEMAS, MAPS_OF_SCHEMAS, SCHEMAS
@@ -21,6 +22,7 @@ _SAID_IN_WORDS = (
 _SHAPE_AN_OBJECT = {"properties", "additionalProperties", "$ref", "anyOf", "oneOf", "allOf"}
 _MAX_INLINED_REFS = 200
 _MAX_INLINED_DEPTH = 12
+_SECONDS_PER_SCHEMA = 5e-6
 
 
 def in_dialect(schema: JsonSchema, dialect: Dialect) -> JsonSchema:
@@ -52,6 +54,7 @@ def _map_children(schema: JsonSchema, change: Callable[[JsonSchema], JsonSchema]
             return [visit(each) for each in value]
         return change(value) if isinstance(value, dict) else value
 
+    expect(_SECONDS_PER_SCHEMA)
     result = dict(schema)
     for keyword, value in schema.items():
         if keyword in MAPS_OF_SCHEMAS and isinstance(value, dict):

@@ -7,11 +7,16 @@ from typing import Any
 import jsonschema_rs
 import msgspec
 
+from callwright.concurrency.offload import expect
 from callwright.errors import excerpt
-from callwright.schema.faults import OPTIONS
-from callwright.schema.patterns import respelled
+from callwright.schema.patterns import SECONDS_PER_STATE, respelled, states_of
 from callwright.schema.repair import check_depth
 
+OPTIONS: dict[str, Any] = {
+    "validate_formats": True,
+    "offline": True,
+    "pattern_options": jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000),
+}
 DEFINITIONS = ("$defs", "definitions")
 MAPS_OF_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", *DEFINITIONS}
 LISTS_OF_SCHEMAS = {"anyOf", "oneOf", "allOf", "prefixItems"}
@@ -61,6 +66,7 @@ def read(keyword: str, value: Any) -> Any:
         value = unquoted(value)
     elif keyword == "pattern" and isinstance(value, str):
         value = respelled(value)
+        expect(states_of(value) * SECONDS_PER_STATE)
     try:
         check_depth(value, _MAX_VALUE_DEPTH)
         if keyword == "pattern":

@@ -13,10 +13,11 @@ from urllib.parse import quote, unquote, urljoin
 
 import jsonschema_rs
 
+from callwright.concurrency.offload import UNKNOWN, expect
 from callwright.protocol.tools import JsonSchema
 from callwright.schema import keywords
-from callwright.schema.faults import OPTIONS, Path, pointer_step
-from callwright.schema.keywords import Unreadable, unquoted
+from callwright.schema.faults import Path, pointer_step
+from callwright.schema.keywords import OPTIONS, Unreadable, unquoted
 
 _BASE = "https://schema.invalid/"
 _MAX_DEPTH = 128  # In steps of a path. The validator's stack is finite, and so is Python's.
@@ -53,6 +54,11 @@ def resolve(reference: str, root: Any) -> Any:
         except (LookupError, TypeError, ValueError):
             return None
     return root
+
+
+def subschemas(schema: JsonSchema) -> Iterator[Any]:
+    """All that a mended schema has, itself included."""
+    return (node for node, _ in _places(schema, "#"))
 
 
 class _Mender:
@@ -186,7 +192,7 @@ class _Mender:
         return next((one for one in candidates if isinstance(one, dict | bool)), None)
 
     def _link(self, root: JsonSchema) -> None:
-        pointers = dict(_pointers(root, "#")) if self._referring else {}
+        pointers = _pointers(root, "#") if self._referring else {}
         for node, base, referrer in self._referring:  # Grows while it is read.
             self._current = referrer
             if "$ref" not in node:
@@ -252,15 +258,19 @@ def _or_null(node: JsonSchema) -> JsonSchema:
     return node
 
 
-def _pointers(node: Any, pointer: str) -> Iterator[tuple[int, str]]:
+def _pointers(schema: JsonSchema, pointer: str) -> dict[int, str]:
     """Where each subschema stands, by its identity."""
-    yield id(node), pointer
+    return {id(node): place for node, place in _places(schema, pointer)}
+
+
+def _places(node: Any, pointer: str) -> Iterator[tuple[Any, str]]:
+    yield node, pointer
     for keyword, value in node.items() if isinstance(node, dict) else ():
         if keyword in keywords.SCHEMAS:
-            yield from _pointers(value, f"{pointer}/{keyword}")
+            yield from _places(value, f"{pointer}/{keyword}")
         elif keyword in keywords.MAPS_OF_SCHEMAS or keyword in keywords.LISTS_OF_SCHEMAS:
             for step, one in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from _pointers(one, f"{pointer}/{keyword}/{pointer_step(str(step))}")
+                yield from _places(one, f"{pointer}/{keyword}/{pointer_step(str(step))}")
 
 
 def _joined(base: str, reference: str) -> str:
@@ -272,8 +282,11 @@ def _joined(base: str, reference: str) -> str:
 
 def _is_metaschema(reference: str) -> bool:
     """The only other documents that the validator has."""
+    if "json-schema.org" not in reference:
+        return False
+    expect(UNKNOWN)
     try:
         jsonschema_rs.validator_for({"$ref": reference}, **OPTIONS)
     except (ValueError, jsonschema_rs.ReferencingError):
         return False
-    return "json-schema.org" in reference
+    return True

@@ -1,6 +1,9 @@
 """Respells a pattern that JavaScript or Python reads, so that the validator reads it alike."""
 
+import math
 import re
+
+SECONDS_PER_STATE = 0.15e-6  # To compile.
 
 _LITERAL = re.compile(r"/(?P<body>\^.*|.*[^\\]\$)/(?P<flags>[dgimsuy]*)", re.DOTALL)
 _ESCAPE = (
@@ -25,6 +28,35 @@ _INSIDE = _ONLY_THEMSELVES | {
     "[:upper:]": "A-Z",
     "[:space:]": r"\s",
 }
+_ATOM = re.compile(
+    rf"(?P<unbounded>\(\?(?!:)|\\[1-9k])|\{{(?P<times>[\d,]{{1,20}})\}}|{_PIECE.pattern}|.",
+    re.DOTALL,
+)
+_STATES_OF_A_SET = 10
+_STATES_OF_A_PROPERTY = 3000
+
+
+def states_of(pattern: str) -> float:
+    """About how large its automaton is. With look-around, flags or back-references, who knows."""
+    groups, last = [0.0], 0.0
+    for atom in _ATOM.finditer(pattern):
+        if atom["unbounded"]:
+            return math.inf
+        if atom[0] == "(":
+            groups.append(0)
+            continue
+        if atom["times"]:
+            groups[-1] -= last
+            last *= max(int(bound or 1) or 1 for bound in atom["times"].split(","))
+        elif atom[0] == ")" and len(groups) > 1:
+            last = groups.pop()
+        else:
+            last = len(atom[0]) + _STATES_OF_A_SET * atom[0].startswith((".", "\\", "[^"))
+            last += _STATES_OF_A_PROPERTY * atom[0].lower().count("\\p")
+        if math.isinf(last):
+            return last
+        groups[-1] += last
+    return sum(groups)
 
 
 def respelled(pattern: str) -> str:

@@ -127,7 +127,7 @@ def _exact(number: str) -> float | Decimal:
     if len(number) <= _DIGITS_OF_A_FLOAT and "e" not in number.lower():
         return float(number)
     near, exact = float(number), Decimal(number)
-    if math.isinf(near):
+    if math.isinf(near) or (exact and not near):
         raise ValueError("a number is out of range")
     return near if Decimal(repr(near)) == exact else exact
 

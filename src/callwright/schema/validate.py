@@ -1,24 +1,32 @@
 """Checks a model's JSON against a schema, after repairing what has one meaning."""
 
-from collections.abc import Collection, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, cached_property, partial
+from hashlib import sha256
 from itertools import islice
 from typing import Any, NamedTuple
 
 import jsonschema_rs
 import msgspec
 
-from callwright.errors import InvalidRequest, excerpt
+from callwright.concurrency.memo import Memo
+from callwright.concurrency.offload import expect, isolated
+from callwright.errors import InvalidRequest, costly, excerpt
 from callwright.protocol.encoding import encode
 from callwright.protocol.tools import JsonSchema
-from callwright.schema import coercion, repair
-from callwright.schema.faults import OPTIONS, Explainer, Fault, Path
+from callwright.schema import coercion, cost, repair
+from callwright.schema.faults import Explainer, Fault, Path
+from callwright.schema.keywords import OPTIONS
 from callwright.schema.mending import Loss, mend
 from callwright.schema.outline import Outline
 from callwright.schema.survey import Survey
 
 _FAULTS_SHOWN = 5
 _TOO_DEEP = (ValueError, RecursionError)
+_CACHED_BYTES = 32 * 2**20
+_OWN_BYTES = 2048
+_SECONDS_PER_BYTE = 0.5e-6  # To go through a schema in Python.
+_BYTES_PER_BUILD_SECOND = 400e6
 
 
 class Invalid(Exception):
@@ -32,15 +40,29 @@ class Reading(NamedTuple):
 
 
 class Schema:
-    def __init__(self, source: JsonSchema, losses: Sequence[Loss] = ()) -> None:
-        self.source = source  # Mended, and so fit to be shown to a model.
+    """Checks run where their cost allows, so only a schema that is cheap is built in the server."""
+
+    def __init__(self, mended: bytes, losses: Sequence[Loss] = ()) -> None:
+        self.source: JsonSchema = msgspec.json.decode(mended)  # Fit to be shown to a model.
         self.losses = losses
-        self._rules = {key: one for key, one in source.items() if key != "$schema"}
-        self._validator = jsonschema_rs.validator_for(self._rules, **OPTIONS)
+        self._json = mended
+        self._rules = {key: one for key, one in self.source.items() if key != "$schema"}
+        self._seconds_to_build = cost.seconds_to_build(self._rules, mended)
+        compiled = min(self._seconds_to_build, 0.01) * _BYTES_PER_BUILD_SECOND
+        self.footprint = _OWN_BYTES + cost.footprint(mended) + int(compiled)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Schema"], tuple[bytes]]:
+        return _already_mended, (self._json,)
 
     @cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self._rules)
+    def _validator(self) -> jsonschema_rs.Validator:
+        expect(self._seconds_to_build)
+        return jsonschema_rs.validator_for(self._rules, **OPTIONS)
+
+    @cached_property
+    def _breadth(self) -> float:
+        expect(len(self._json) * _SECONDS_PER_BYTE / 5)
+        return cost.breadth_of(self._rules)
 
     @cached_property
     def _outline(self) -> Outline:
@@ -48,7 +70,7 @@ class Schema:
 
     def check(self, text: str) -> None:
         try:
-            fault = self._complaint(repair.parse(text))
+            fault = isolated(self._check, text)
         except _TOO_DEEP as problem:
             raise Invalid(f"not valid JSON ({problem})") from None
         if fault:
@@ -64,43 +86,54 @@ class Schema:
     def read(self, text: str, *, untyped: bool = False, tool: Collection[str] = ()) -> Reading:
         """Raises `Invalid` only for what is no JSON. `tool` has the names of the tool called."""
         try:
-            return self._read(text, untyped, tool)
+            return isolated(self._read, text, untyped, tool)
         except _TOO_DEEP as problem:
             raise Invalid(f"not valid JSON ({problem})") from None
 
+    def _check(self, text: str) -> str:
+        expect(cost.seconds_to_check(text, self._breadth))
+        value = repair.parse(text)
+        return "" if self._validator.is_valid(value) else _complaint(self._finder(text)(value))
+
     def _read(self, text: str, untyped: bool, tool: Collection[str]) -> Reading:
+        expect(seconds := cost.seconds_to_check(text, self._breadth))
         try:
             value, is_changed = repair.parse(text), False
         except ValueError:
+            expect(seconds * cost.REPAIR_FACTOR)
             value, is_changed = repair.parse_leniently(text), True
         is_valid = self._validator.is_valid(value)
         if tool and (key := coercion.wrapper(value, self._outline, tool, is_valid=is_valid)):
+            expect(seconds * cost.REPAIR_FACTOR)
             return self._read(repair.Written(text)[key].text, False, tool)
         fault = ""
         if untyped or not is_valid:
-            repairs = coercion.Repairs(text, self._faults_of, self._outline, untyped=untyped)
+            faults_of = self._finder(text)
+            repairs = coercion.Repairs(text, faults_of, self._outline, untyped=untyped)
             value = repairs.made(may_drop=True)
-            if fault := self._complaint(value):  # Then what was dropped may not have been optional.
-                value = repairs.made(may_drop=False)
+            if not self._validator.is_valid(value):
+                fault = _complaint(faults_of(value))
+                value = repairs.made(may_drop=False)  # What was dropped may not have been optional.
             is_changed |= repairs.has_changed
         survey = Survey(value, self._outline)
         text = encode(survey.value) if is_changed or survey.has_changed else text
         doubts = [_question(*stray) for stray in islice(survey.strays(), _FAULTS_SHOWN)]
         return Reading(text, fault, "; ".join(doubts))
 
-    def _faults_of(self, value: Any) -> list[Fault]:
-        return [] if self._validator.is_valid(value) else self._explainer.faults(value)
-
-    def _complaint(self, value: Any) -> str:
-        if self._validator.is_valid(value):
-            return ""
-        faults = self._explainer.faults(value)[:_FAULTS_SHOWN]
-        return "; ".join(map(_describe, faults)) or "it does not fit the schema"
+    def _finder(self, text: str) -> Callable[[Any], list[Fault]]:
+        """Finds the faults of that text's value. An explainer is large, so it is not kept."""
+        expect(cost.seconds_to_check(text, self._breadth) * cost.REPAIR_FACTOR)
+        expect(len(self._json) * _SECONDS_PER_BYTE + 2 * self._seconds_to_build)
+        explainer = cache(partial(Explainer, self._rules))
+        return lambda value: [] if self._validator.is_valid(value) else explainer().faults(value)
 
 
 def compile_schema(schema: JsonSchema, owner: str, param: str, *, lax: bool = False) -> Schema:
     """Unless `lax`, a constraint that cannot be kept refuses the request, at its place."""
-    compiled = compile_leniently(schema)
+    with costly(
+        f"compile the schema of {owner}", "Make it smaller, or its patterns simpler.", param
+    ):
+        compiled = compile_leniently(schema)
     if compiled.losses and not lax:
         path, problem = compiled.losses[0]
         param += _path(path)
@@ -109,16 +142,33 @@ def compile_schema(schema: JsonSchema, owner: str, param: str, *, lax: bool = Fa
     return compiled
 
 
+_schemas = Memo[Schema](_CACHED_BYTES, lambda schema: schema.footprint)
+
+
 def compile_leniently(schema: JsonSchema) -> Schema:
-    return _compile(msgspec.json.encode(schema))
+    source = msgspec.json.encode(schema)
+    return _schemas.get(sha256(source).digest(), lambda: Schema(*isolated(_mended, source)))
 
 
-@lru_cache(maxsize=4096)
-def _compile(source: bytes) -> Schema:
+def _already_mended(json: bytes) -> Schema:
+    return _schemas.get(json, partial(Schema, json))
+
+
+def _mended(source: bytes) -> tuple[bytes, list[Loss]]:
+    expect(len(source) * _SECONDS_PER_BYTE)
     try:
-        return Schema(*mend(msgspec.json.decode(source)))
+        schema, losses = mend(msgspec.json.decode(source))
+        mended = msgspec.json.encode(schema)
+        schema.pop("$schema", None)
+        expect(cost.seconds_to_build(schema, mended))
+        jsonschema_rs.validator_for(schema, **OPTIONS)
     except (*_TOO_DEEP, jsonschema_rs.ReferencingError) as fault:
-        return Schema({}, [Loss((), getattr(fault, "message", str(fault)))])
+        return b"{}", [Loss((), getattr(fault, "message", str(fault)))]
+    return mended, losses
+
+
+def _complaint(faults: list[Fault]) -> str:
+    return "; ".join(map(_describe, faults[:_FAULTS_SHOWN])) or "it does not fit the schema"
 
 
 def _question(path: Path, known: Collection[str]) -> str:
@@ -146,4 +196,4 @@ def _path(steps: Sequence[str | int]) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
 
 
-ANY_OBJECT = Schema({"type": "object"})
+ANY_OBJECT = Schema(b'{"type":"object"}')

@@ -1,10 +1,13 @@
 """The checks that every call passes, from a model or from a program: known, allowed and valid."""
 
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from callwright.errors import excerpt
+from callwright.concurrency.offload import expect
+from callwright.errors import costly, excerpt
 from callwright.protocol.model import RUN_PROGRAM, Call
 from callwright.schema.validate import Invalid
 from callwright.tools.catalog import Catalog
@@ -14,6 +17,9 @@ from callwright.tools.program_guide import path_of
 from callwright.tools.tool import Tool
 
 _NAMES_LISTED = 40
+_SECONDS_PER_CALL = 30e-6
+_SECONDS_PER_COMPARISON = 100e-6
+_ADVICE = "Make the arguments smaller, or the tool's schema or grammar simpler."
 
 
 class ValidCall(NamedTuple):
@@ -31,6 +37,28 @@ class Doubtful(Invalid):
         super().__init__(fault)
         self.call = call
         self.asks_once = asks_once
+
+
+Verdict = ValidCall | Invalid
+
+
+def verdicts_on_model(calls: Iterable[Call], offer: Offer, catalog: Catalog) -> list[Verdict]:
+    return [_verdict(admit_from_model, one.name, one, offer, catalog) for one in calls]
+
+
+def verdicts_on_program(calls: Iterable[tuple[str, str]], catalog: Catalog) -> list[Verdict]:
+    """A loop repeats its mistake, so each call is judged once, and an unknown name once in all."""
+    judged = cache(lambda name, given: _verdict(admit_from_program, name, name, given, catalog))
+    return [judged(name, given if name in catalog.for_programs else "") for name, given in calls]
+
+
+def _verdict(admit: Callable[..., ValidCall], name: str, *arguments: object) -> Verdict:
+    try:
+        with costly(f"check a call of '{excerpt(name, 100)}'", _ADVICE, "tools"):
+            expect(_SECONDS_PER_CALL)
+            return admit(*arguments)
+    except Invalid as fault:
+        return fault.with_traceback(None)
 
 
 def admit_from_model(call: Call, offer: Offer, catalog: Catalog) -> ValidCall:
@@ -69,9 +97,8 @@ def admit_from_program(name: str, argument: str, catalog: Catalog) -> ValidCall:
             raise Invalid(f"A program may not call '{name}'. Call it directly.")
         if name in catalog.inventory.deferred_names:
             raise _not_loaded(name, catalog)
-        paths = {path_of(one): one for one in catalog.for_programs.values()}
         raise Invalid(
-            f"There is no tool '{excerpt(name, 100)}'. {_listing(f'tools.{name}', paths)}"
+            f"There is no tool '{excerpt(name, 100)}'. {_listing(f'tools.{name}', catalog.paths)}"
         )
     try:
         return ValidCall(tool, tool.from_program(argument))
@@ -84,10 +111,11 @@ def _not_loaded(name: str, catalog: Catalog) -> Invalid:
     return Invalid(f"'{name}' is not loaded yet. First call {search} with its name.")
 
 
-def _listing(wanted: str, tools: dict[str, Tool]) -> str:
+def _listing(wanted: str, tools: Collection[str]) -> str:
     if not tools:
         return "No tool is available."
     if len(tools) <= _NAMES_LISTED:
         return f"The tools are: {', '.join(tools)}."
+    expect(len(tools) * _SECONDS_PER_COMPARISON)
     nearest = get_close_matches(wanted[:100], tools, n=5) or islice(tools, 5)
     return f"There are {len(tools)} tools, among them: {', '.join(nearest)}."

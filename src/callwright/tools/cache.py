@@ -1,12 +1,14 @@
 """Builds the catalog from a request and its history. Each part is compiled once, then looked up."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import TypeVar
 
 import msgspec
-from cachetools import LRUCache
 
-from callwright.errors import InvalidRequest
+from callwright.concurrency.memo import Memo
+from callwright.concurrency.offload import expect
+from callwright.errors import InvalidRequest, costly
 from callwright.protocol.items import AdditionalTools, Item, ListedTool, ToolSearchOutput
 from callwright.protocol.tool_lists import ToolList
 from callwright.protocol.tools import McpServerTool, ToolChoice, mcp_name
@@ -17,21 +19,21 @@ from callwright.tools.toolset import Toolset
 
 T = TypeVar("T")
 
-# Each entry counts all the JSON that it keeps alive, so a request's tools count three times.
-_CACHED_SOURCE_BYTES = 32 * 1024 * 1024
-_ENTRY_OVERHEAD_BYTES = 8192
+_FOOTPRINT = attrgetter("footprint")
+_SECONDS_PER_ITEM = 20e-6
+# For each cache. An entry counts all that it keeps alive, and the three mostly share that.
+_CACHED_BYTES = 96 * 2**20
 
 
 class ToolCache:
     def __init__(self, max_tools: int) -> None:
         self._max_tools = max_tools
-        self._cache: LRUCache[Hashable, tuple[Any, int]] = LRUCache(
-            _CACHED_SOURCE_BYTES, getsizeof=lambda entry: entry[1]
-        )
+        self._toolsets = Memo[Toolset](_CACHED_BYTES, _FOOTPRINT)
+        self._inventories = Memo[Inventory](_CACHED_BYTES, _FOOTPRINT)
+        self._catalogs = Memo[Catalog](_CACHED_BYTES, _FOOTPRINT)
 
     def toolset(self, listed: ToolList) -> Toolset:
-        size = len(listed.source)
-        return self._cached(listed, size, lambda: Toolset.declared(listed, self._max_tools))
+        return self._toolsets.get(listed, lambda: _built(Toolset.declared, listed, self._max_tools))
 
     def catalog(
         self,
@@ -43,6 +45,7 @@ class ToolCache:
         choice: ToolChoice | None = None,
     ) -> Catalog:
         """`listings` has the tools of each MCP server, and `news` the items that add others."""
+        expect(len(news) * _SECONDS_PER_ITEM)
         parts = [declared]
         for label, listing in listings.items():
             parts.append(self._listed(declared.servers[label][0], listing))
@@ -50,26 +53,23 @@ class ToolCache:
             if isinstance(item, AdditionalTools):
                 parts.append(self._added_by(item))
                 _require_declared_servers(parts[-1], declared)
-        size = sum(part.size for part in parts)
-        inventory = self._cached(
-            (offers_programs, *parts),
-            size,
-            lambda: Inventory(parts, offers_programs=offers_programs),
+        inventory = self._inventories.get(
+            (offers_programs, *parts), lambda: Inventory(parts, offers_programs=offers_programs)
         )
         searches = [item for item in news if isinstance(item, ToolSearchOutput)]
         loaded = tuple(tool for item in searches for tool in self._loaded(item, inventory))
-        size += sum(len(item.tools) for item in searches)
-        whole = self._cached((inventory, loaded), size, lambda: Catalog(inventory, loaded))
+        whole = self._catalogs.get((inventory, loaded), lambda: _built(Catalog, inventory, loaded))
         if (allowed := allowed_in_kept_programs(whole, choice)) is None:
             return whole
-        return self._cached((whole, allowed), size, lambda: Catalog(inventory, loaded, allowed))
+        key = inventory, loaded, allowed
+        return self._catalogs.get(key, lambda: _built(Catalog, *key))
 
     def _added_by(self, item: AdditionalTools | ToolSearchOutput) -> Toolset:
         return self.toolset(ToolList(bytes(item.tools), "input.tools"))
 
     def _listed(self, server: McpServerTool, listing: list[ListedTool]) -> Toolset:
         source = msgspec.json.encode((server.without_secrets(), listing))
-        return self._cached(("listed", source), len(source), lambda: Toolset.listed(source))
+        return self._toolsets.get(source, lambda: _built(Toolset.listed, source))
 
     def _loaded(self, search: ToolSearchOutput, inventory: Inventory) -> Iterator[Tool]:
         """A client's search may define tools. A hosted one only points at declared tools."""
@@ -86,15 +86,13 @@ class ToolCache:
             else:
                 yield from (one for one in inventory.deferred if one.server_label == label)
 
-    def _cached(self, key: Hashable, size: int, build: Callable[[], T]) -> T:
-        entry: tuple[T, int] | None = self._cache.get(key)
-        if entry is None:
-            try:
-                entry = build(), min(size + _ENTRY_OVERHEAD_BYTES, _CACHED_SOURCE_BYTES // 4)
-            except RecursionError:
-                raise InvalidRequest("A schema is nested too deeply.", param="tools") from None
-            self._cache[key] = entry
-        return entry[0]
+
+def _built(build: Callable[..., T], *arguments: object) -> T:
+    try:
+        with costly("compile the tools", "Send fewer or simpler ones.", "tools"):
+            return build(*arguments)
+    except RecursionError:
+        raise InvalidRequest("A schema is nested too deeply.", param="tools") from None
 
 
 def _require_declared_servers(added: Toolset, declared: Toolset) -> None:

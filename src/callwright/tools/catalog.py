@@ -1,9 +1,10 @@
 """The catalog: what a model and its programs can call at one point of a conversation."""
 
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from callwright.concurrency.offload import expect
 from callwright.errors import InvalidRequest
 from callwright.protocol.model import RUN_PROGRAM, Function, ProgramTools
 from callwright.tools import names, program_guide
@@ -14,12 +15,17 @@ from callwright.tools.toolset import Toolset, two_tools_named
 if TYPE_CHECKING:
     from callwright.tools.ranking import Index
 
+_SECONDS_PER_TOOL = 5e-6
+
 
 class Inventory:
     """Every tool that is declared, loaded or not. Loading one leaves this, and its index, as is."""
 
     def __init__(self, toolsets: Sequence[Toolset], *, offers_programs: bool) -> None:
         """With `offers_programs`, the model gets programs although no tool list asks for them."""
+        expect(sum(len(one.tools) for one in toolsets) * _SECONDS_PER_TOOL)
+        self.seconds = sum(one.seconds for one in toolsets)
+        self.footprint = sum(one.footprint for one in toolsets)
         self.tools = {key: tool for one in toolsets for key, tool in one.tools.items()}
         self.eager = [tool for tool in self.tools.values() if not tool.is_deferred]
         self.deferred = [tool for tool in self.tools.values() if tool.is_deferred]
@@ -59,9 +65,14 @@ class Inventory:
 
 class Catalog:
     def __init__(
-        self, inventory: Inventory, loaded: Iterable[Tool] = (), allowed: Set[Key] | None = None
+        self, inventory: Inventory, loaded: Sequence[Tool] = (), allowed: Set[Key] | None = None
     ) -> None:
         """With `allowed`, programs can call no other tools than those."""
+        expect(
+            len(inventory.tools) * _SECONDS_PER_TOOL + inventory.seconds * inventory.has_programs
+        )
+        foreign = (one for one in loaded if inventory.tools.get(one.key) is not one)
+        self.footprint = inventory.footprint + sum(2 * one.schema.footprint for one in foreign)
         self.inventory = inventory
         self._allowed = allowed
         self.by_name = {tool.key: tool for tool in (*inventory.eager, *loaded)}
@@ -83,8 +94,14 @@ class Catalog:
 
     @cached_property
     def spellings(self) -> names.Spellings:
+        expect(len(self.inventory.tools) * _SECONDS_PER_TOOL)
         known = (*self.by_alias.values(), *self.inventory.deferred)
         return names.Spellings((tool.function.name, tool.other_names) for tool in known)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """What programs can call, as they write it."""
+        return list(dict.fromkeys(map(program_guide.path_of, self.for_programs.values())))
 
     def find(self, namespace: str | None, name: str) -> Tool | None:
         """The tool, loaded or not, that a call or a `tool_choice` names."""

@@ -9,8 +9,8 @@ from callwright.protocol.encoding import encode
 from callwright.protocol.items import Caller, CustomToolCall, FunctionCall, Item
 from callwright.protocol.model import Function
 from callwright.protocol.tools import CustomTool, FunctionTool, Grammar
+from callwright.schema import grammar
 from callwright.schema.declarations import Declarations
-from callwright.schema.grammar import CompiledGrammar
 from callwright.schema.validate import Invalid, Schema, compile_leniently, compile_schema
 from callwright.tools.tool import Group, Tool, of_an_object, one_string
 
@@ -56,9 +56,8 @@ class ClientCustomTool(_Defined):
         description = spec.description or ""
         self._grammar = None
         if isinstance(spec.format, Grammar):
-            self._grammar = CompiledGrammar(
-                spec.format, f"tool '{spec.name}'", f"{param}.format.definition"
-            )
+            self._grammar = spec.format
+            grammar.require_valid(spec.format, f"tool '{spec.name}'", f"{param}.format.definition")
             description += f"\nThe input must match this {spec.format.syntax} grammar:\n"
             description += spec.format.definition
         function = Function(alias, description.strip(), one_string("input"))
@@ -87,5 +86,5 @@ class ClientCustomTool(_Defined):
 
     def _checked(self, text: str) -> str:
         if self._grammar:
-            self._grammar.check(text)
+            grammar.check(self._grammar, text)
         return text

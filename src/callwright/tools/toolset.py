@@ -3,6 +3,7 @@
 import msgspec
 from msgspec import Raw
 
+from callwright.concurrency.offload import expect
 from callwright.errors import InvalidRequest
 from callwright.protocol.items import ListedTool
 from callwright.protocol.model import RUN_PROGRAM
@@ -17,6 +18,7 @@ from callwright.protocol.tools import (
     ToolSpec,
     mcp_name,
 )
+from callwright.schema.cost import footprint
 from callwright.tools import names
 from callwright.tools.built_in import McpTool
 from callwright.tools.client import ClientCustomTool, ClientFunction
@@ -25,11 +27,15 @@ from callwright.tools.tool import Group, Key, Tool
 
 _LISTING = msgspec.json.Decoder(tuple[McpServerTool, list[ListedTool]])
 _RESERVED = {ProgrammaticToolCalling: RUN_PROGRAM, ToolSearch: names.SEARCH_TOOLS}
+_SECONDS_PER_BYTE = 0.3e-6
+_OWN_BYTES = 4096
 
 
 class Toolset:
-    def __init__(self, size: int) -> None:
-        self.size = size  # Of the JSON that it was made from.
+    def __init__(self, source: bytes) -> None:
+        self.seconds = len(source) * _SECONDS_PER_BYTE  # To compile it, or to declare its tools.
+        expect(self.seconds)
+        self.footprint = _OWN_BYTES + footprint(source)
         self.tools: dict[Key, Tool] = {}
         self.servers: dict[str, tuple[McpServerTool, str]] = {}  # Each with its place.
         self.search: tuple[ToolSearch, str] | None = None
@@ -42,7 +48,7 @@ class Toolset:
 
     @classmethod
     def declared(cls, listed: ToolList, max_tools: int) -> "Toolset":
-        toolset = cls(len(listed.source))
+        toolset = cls(listed.source)
         specs = toolset._specs_in(listed, max_tools)
         toolset._aliases = {_RESERVED.get(type(spec), "") for spec in specs.values()}
         for param, spec in specs.items():
@@ -59,7 +65,7 @@ class Toolset:
     @classmethod
     def listed(cls, source: bytes) -> "Toolset":
         """From the JSON of an MCP server and its listing."""
-        toolset = cls(len(source))
+        toolset = cls(source)
         server, listing = _LISTING.decode(source)
         for name, listed in {tool.name: tool for tool in listing}.items():
             alias = toolset._alias(None, mcp_name(server.server_label, name))
@@ -114,6 +120,8 @@ class Toolset:
         return alias
 
     def _add(self, tool: Tool, param: str) -> None:
+        expect()
+        self.footprint += tool.schema.footprint
         if self.tools.setdefault(tool.key, tool) is not tool:
             raise two_tools_named(tool, f"{param}.name")
 

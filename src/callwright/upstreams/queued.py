@@ -14,14 +14,14 @@ class Queued:
         self._gate = gate
 
     async def generate(self, turn: Turn, budget: Budget) -> Deltas:
-        async with self._gate, aclosing(self._upstream.generate(turn, budget)) as deltas:
+        async with self._gate.place(), aclosing(self._upstream.generate(turn, budget)) as deltas:
             async for batch in deltas:
                 yield batch
 
 
 def queued_embed(embed: Embed, gate: Gate) -> Embed:
     async def in_turn(fields: dict[str, Any], cache_salt: str) -> bytes:
-        async with gate:
+        async with gate.place():
             return await embed(fields, cache_salt)
 
     return in_turn

@@ -9,10 +9,12 @@ import re
 import secrets
 from functools import lru_cache
 
+from callwright.concurrency.offload import expect
 from callwright.protocol.model import Call, Delta, Text
 
 _BREAK = "\u200b"
 _LONGEST = 80
+_SECONDS_PER_BYTE = 0.02e-6
 _OURS = f"~{secrets.token_hex(8)}~"  # Hides a token of our own from `defuse`, which takes it out.
 _UNFINISHED = re.compile(rf"[<\[](?:(?:{_BREAK}|\\u200[bB])[^\s<>\]]*|\\(?:u(?:20{{0,2}})?)?)?\Z")
 _BROKEN = re.compile(f"(?<=[<\\[])(?:{_BREAK}|\\\\u200[bB])")
@@ -25,6 +27,7 @@ def as_markup(text: str) -> str:
 
 def defuse(json: bytes, patterns: tuple[str, ...]) -> bytes:
     """Works on encoded JSON, where one scan covers every text."""
+    expect(len(json) * _SECONDS_PER_BYTE)
     for pattern in _compiled(patterns):
         json = pattern.sub(_broken, json)
     return json.replace(_OURS.encode(), b"")

@@ -1,7 +1,8 @@
 """Shows a transcript as a model knows it: tools under their aliases, and what was sealed opened."""
 
 from callwright.auth.seal import Seal
-from callwright.loop.transcript.pending import Visible
+from callwright.concurrency.offload import expect
+from callwright.loop.transcript.pending import SECONDS_PER_ITEM, Visible
 from callwright.loop.transcript.summaries import Summary
 from callwright.protocol.items import Compaction, FunctionCall, Message, Reasoning
 from callwright.protocol.model import HistoryItem, Thought
@@ -11,6 +12,7 @@ _PURPOSE = "reasoning"
 
 
 def history_for_model(items: list[Visible], catalog: Catalog, seal: Seal) -> list[HistoryItem]:
+    expect(len(items) * SECONDS_PER_ITEM)
     history: list[HistoryItem] = []
     for item in items:
         if isinstance(item, FunctionCall):

@@ -4,9 +4,11 @@ It makes no difference whether the items came from the store, from the client or
 now being written.
 """
 
-from collections.abc import Iterable
+import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from callwright.concurrency.offload import expect
 from callwright.errors import InvalidRequest, excerpt
 from callwright.loop.transcript.functions import (
     as_call,
@@ -40,12 +42,14 @@ from callwright.protocol.items import (
     parts_of,
 )
 from callwright.protocol.model import ProgramResult
+from callwright.sandbox.messages import Entry
 
 Visible = Message | Reasoning | Compaction | FunctionCall | FunctionCallOutput
 _Said = Message | Reasoning
 ToolNews = McpListTools | ToolSearchOutput | AdditionalTools
 
 _IMAGES_SHOWN = 16  # Of those that one program's calls returned.
+SECONDS_PER_ITEM = 5e-6  # To read a history.
 
 
 @dataclass(slots=True)
@@ -56,6 +60,9 @@ class OpenProgram:
     calls: dict[int, FunctionCall] = field(default_factory=dict)
     results: dict[int, FunctionCallOutput] = field(default_factory=dict)
     stray_call: str | None = None  # One without a place. It matters only if the program must go on.
+    # The same as the sandbox takes it, as far as it has been asked for. It only ever grows.
+    journal: dict[int, Entry] = field(default_factory=dict)
+    lineage: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @property
     def is_waiting(self) -> bool:
@@ -74,8 +81,8 @@ class Approval:
 
 
 class Transcript:
-    def __init__(self, items: Iterable[Item]) -> None:
-        """Reads the history of a request, which must leave nothing for the client to answer."""
+    def __init__(self, items: Sequence[Item]) -> None:
+        expect(len(items) * SECONDS_PER_ITEM)
         self.visible: list[Visible] = []  # What the model knows of: no inner calls of programs.
         self.tool_news: list[ToolNews] = []  # The items that add tools.
         self.unanswered: dict[str, FunctionCall] = {}
@@ -83,12 +90,19 @@ class Transcript:
         self.open_approvals: dict[str | None, Approval] = {}  # Neither denied nor run.
         self.new_denials: list[McpApprovalRequest] = []  # Nothing has been written since.
         self.effort: str | None = None  # If an item has changed it.
+        # Sums over the client's history, each after the number of items that it covers.
+        self.marks: dict[str, tuple[int, int]] = {}  # For `dropped.py`, by program.
+        self.weighed = 0, 0  # For `paused.py`.
         self._custom_outputs: dict[str, FunctionCallOutput] = {}
         self._early_outputs: dict[str, FunctionCallOutput] = {}  # Of inner calls yet to come.
         self._turn_goes_on = False
         self._decisions: dict[str, bool] = {}
         self._program_ids: set[str] = set()
         self._item_ids: set[str] = set()
+        self.extend(items)
+
+    def extend(self, items: Sequence[Item]) -> None:
+        """Reads the history of a request, which must leave nothing for the client to answer."""
         for item in items:
             self.add(item)
         self._require_answers()

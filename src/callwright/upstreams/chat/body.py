@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from callwright.concurrency.offload import expect
 from callwright.config.profiles import Profile
 from callwright.protocol.model import Function, Turn
 from callwright.protocol.request import JsonFormat, JsonSchemaFormat
@@ -16,8 +17,12 @@ from callwright.upstreams.chat.tenant_marks import mark_prompt, refuse_text_befo
 
 Body = dict[str, Any]
 
+_SECONDS_PER_ITEM = 5e-6
+_SECONDS_PER_TOOL = 50e-6
+
 
 def build_body(turn: Turn, profile: Profile) -> Body:
+    expect(len(turn.history) * _SECONDS_PER_ITEM)
     sampling = turn.sampling
     fields = {
         "temperature": sampling.temperature,
@@ -92,6 +97,7 @@ def _tool_fields(turn: Turn, profile: Profile) -> Body:
 def _encoded(function: Function, profile: Profile, strict: bool) -> Raw:
     key = (profile.tool_schemas, strict)
     if key not in function.encodings:
+        expect(_SECONDS_PER_TOOL)
         declared: Body = {
             "name": function.name,
             "description": function.description,

@@ -8,6 +8,7 @@ import aiohttp
 import msgspec
 from msgspec.structs import replace
 
+from callwright.concurrency.offload import offload
 from callwright.config.profiles import Profile
 from callwright.errors import UpstreamError
 from callwright.protocol.model import Delta, Finish, Text, Turn
@@ -42,7 +43,9 @@ class Completions:
 
     async def count_prompt(self, turn: Turn) -> int | None:
         """None if the server cannot say without generating."""
-        return await count_prompt(self.endpoint, build_body(turn, self.profile), self.profile)
+        return await count_prompt(
+            self.endpoint, await offload(build_body, turn, self.profile), self.profile
+        )
 
     async def _measure(self, turn: Turn, budget: Budget) -> Deltas:
         count = await self.count_prompt(turn)
@@ -60,8 +63,8 @@ class Completions:
 
     async def _complete(self, turn: Turn, budget: Budget) -> Deltas:
         profile = self.profile
-        sent = build_body(turn, profile)
-        body = encode_body(sent, profile)
+        sent = await offload(build_body, turn, profile)
+        body = await offload(encode_body, sent, profile)
         budget.spend()
         reader = ReplyReader({one.name for one in turn.functions}, turn.sampling.top_logprobs)
         # llama.cpp hangs up after a stream without saying so, and the next request would be lost.

@@ -6,12 +6,12 @@ import aiohttp
 import msgspec
 from yarl import URL
 
+from callwright.config.proxies import proxy_for
 from callwright.errors import Unreachable, UpstreamError
 from callwright.protocol.decoding import DECODE_FAULTS
 
 _CONNECT_SECONDS = 10
 _METADATA_TIMEOUT = aiohttp.ClientTimeout(total=5)
-_CLOSE = {"Connection": "close"}
 NETWORK_FAULTS = (aiohttp.ClientError, TimeoutError)
 
 
@@ -24,11 +24,12 @@ class Endpoint:
         self.root = given.with_path(path.removesuffix("/v1") or "/", keep_query=True)
         self._chat = self.url("chat/completions")
         self._idle_seconds = idle_seconds
-        headers = {"Content-Type": "application/json"}
+        # Not the session's own headers, which aiohttp would also send to a proxy.
+        self._headers = {"Content-Type": "application/json"}
         if key:
-            headers["Authorization"] = f"Bearer {key}"
+            self._headers["Authorization"] = f"Bearer {key}"
         self._session = aiohttp.ClientSession(
-            headers=headers,
+            proxy=proxy_for(given),
             # Under the 5 s after which most model servers close an idle connection.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -45,7 +46,7 @@ class Endpoint:
         return await self._session.post(
             url or self._chat,
             data=payload,
-            headers=None if keep_alive else _CLOSE,
+            headers=self._headers if keep_alive else self._headers | {"Connection": "close"},
             allow_redirects=False,
         )
 
@@ -57,7 +58,12 @@ class Endpoint:
         timeout = self._session.timeout if is_slow else _METADATA_TIMEOUT
         try:
             async with self._session.request(
-                method, url, data=body, timeout=timeout, allow_redirects=False
+                method,
+                url,
+                data=body,
+                headers=self._headers,
+                timeout=timeout,
+                allow_redirects=False,
             ) as answer:
                 if answer.status in (429, 502, 503, 504):
                     return None
@@ -70,6 +76,10 @@ class Endpoint:
 
     def explain(self, fault: Exception) -> UpstreamError:
         where = f"The upstream at {self.base.origin()}"
+        if isinstance(fault, aiohttp.ClientHttpProxyError):
+            return Unreachable(f"{where} cannot be reached: the proxy answered {fault.status}.")
+        if isinstance(fault, aiohttp.ClientProxyConnectionError):
+            return Unreachable(f"{where} cannot be reached: the proxy takes no connection.")
         if isinstance(fault, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             cause = getattr(fault, "strerror", None) or "no connection"
             return Unreachable(f"{where} cannot be reached ({cause}). Is it running?")

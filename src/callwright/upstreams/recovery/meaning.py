@@ -11,6 +11,9 @@ from callwright.upstreams.recovery.scanner import Scanner
 from callwright.upstreams.recovery.thinking import ThinkingSplitter
 
 _AS_CODE = re.compile(r"\s*(?:```\w*\s+)?(?:await )?(?:tools\.|\w+\([{)])")
+_SECONDS_PER_CHARACTER = 0.2e-6
+_SECONDS_PER_MARK = 60e-6  # At each, the scanner may look for a call.
+_MARKS = ("<", "[", "{", "\n", "fun")
 
 
 class Recovery:
@@ -24,11 +27,33 @@ class Recovery:
         self._thinking = ThinkingSplitter(self._prompt, expects_closing=opens_reasoning)
         self._answer: Scanner | None = None
         self._reasoning: Scanner | None = None
-        self._has_answered = self._has_let_out = False
+        self._has_answered = self._has_let_out = self._has_had_marks = False
         self._waits = opens_reasoning
         self.needs_waiting = False  # Its reasoning shows only by waiting for the closing mark.
         self._native: list[Call] = []
+        self._seconds = 0.0  # For all text so far.
         self._logprobs = None if turn.sampling.top_logprobs is None else LogprobQueue()
+
+    def seconds_for(self, deltas: list[Delta]) -> float:
+        """What feeding these may take. Ask once for each batch.
+
+        Text that was held back is read when its reasoning or the reply ends, and if it has a call,
+        the prompt is searched for that.
+        """
+        text = "".join([one.text for one in deltas if isinstance(one, Text)])
+        marks = sum(map(text.count, _MARKS)) if self._tools else 0
+        seconds = len(text) * _SECONDS_PER_CHARACTER + marks * _SECONDS_PER_MARK
+        self._seconds += seconds
+        if deltas and isinstance(deltas[-1], Finish):
+            may_call = self._tools and (marks or self._has_had_marks)
+            return self._seconds + (self._prompt.size * _SECONDS_PER_CHARACTER if may_call else 0)
+        self._has_had_marks |= bool(marks)
+        if self._reasoning and self._reasoning.is_holding:
+            is_answer = (
+                isinstance(one, Text) and one.channel != "reasoning_text" for one in deltas
+            )
+            return self._seconds if any(is_answer) else seconds
+        return self._seconds if self._thinking.may_rethink(text) else seconds
 
     def feed(self, deltas: list[Delta]) -> list[Delta]:
         out: list[Delta] = []
@@ -95,7 +120,7 @@ class Recovery:
         calls += self._end_reasoning(out, may_call=is_silent and not has_calls)
         if calls or has_calls or (written and was_calling):
             _trim(texts, start=not self._has_answered)
-        out += [Text("output_text", text) for text in texts if text]
+        out += [Text("output_text", "".join(texts))] if any(texts) else []
         if calls and self._native:
             sent_natively = set(map(identity, self._native))
             calls = [call for call in calls if identity(call) not in sent_natively]

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from callwright.concurrency.offload import expect
 from callwright.protocol.items import FunctionCallOutput, Message, text_of
 from callwright.protocol.model import Call, Turn
 from callwright.protocol.scripts import values_in
@@ -16,7 +17,7 @@ from callwright.upstreams.recovery.bodies import call_in
 from callwright.upstreams.recovery.known import Written, calls_written_in
 
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
-_NO_LETTERS = re.compile(r"\\[nrt]|[^\w({<\0]|_")
+_NO_LETTERS = re.compile(r"(?:\\[nrt]|[^\w({<\0]|_)++")
 
 Identity = tuple[str, bytes]
 
@@ -43,6 +44,7 @@ def _untyped(value: Any) -> Any:
 def _calls_within(pending: list[Any]) -> Iterator[Call]:
     """The calls in these texts and, where a text is JSON, in its objects and its strings."""
     while pending:
+        expect()
         value = pending.pop()
         if isinstance(value, list):
             pending += value
@@ -60,6 +62,10 @@ class Prompt:
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._texts))
 
     def mentions(self, mark: str) -> bool:
         return any(mark in text for text in self._texts)
@@ -102,7 +108,8 @@ class Prompt:
 def _letters(text: str) -> str:
     """Opening brackets stay, all alike, so that prose with the same words does not match."""
     text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
-    return _NO_LETTERS.sub("", text).replace("{", "(")
+    # With a function in place of the empty text, other threads get turns meanwhile.
+    return _NO_LETTERS.sub(lambda _: "", text).replace("{", "(")
 
 
 def _last_name(name: str) -> str:

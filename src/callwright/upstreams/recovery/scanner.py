@@ -8,6 +8,7 @@ before then anyway.
 import re
 from collections.abc import Callable, Iterator
 
+from callwright.concurrency.offload import expect
 from callwright.upstreams.recovery.known import Head, Written, heads
 from callwright.upstreams.recovery.leads import Body, Lead, Tools
 from callwright.upstreams.recovery.quoting import Quoting, follows_a_quote
@@ -34,6 +35,10 @@ class Scanner:
         self._space: list[str] = []
         self._undecided = ""
         self._held: list[str] = []
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held)
 
     def feed(self, text: str) -> str:
         """The text that can be shown now."""
@@ -96,6 +101,7 @@ class Scanner:
             return None
         pieces: list[str | Written] = []
         while (start := _past_space(text, position)) < len(text):
+            expect()
             if heads(bare=False).pattern.match(text, start):
                 return None
             lead = Lead(self._tools, text, start, opens_line=True, is_whole=True)
@@ -174,6 +180,7 @@ def _starts(text: str, first: int) -> Iterator[tuple[int, bool]]:
     """Where a call could start, from `first` on, and whether that opens a line."""
     line_break = text.rfind("\n", 0, first)
     for found in _START.finditer(text, first if line_break < 0 else line_break):
+        expect()
         if (start := found.end() - 1) >= first:
             yield start, bool(found["line"])
 

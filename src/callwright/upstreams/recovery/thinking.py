@@ -59,6 +59,10 @@ class ThinkingSplitter:
         is_thought = self._closing or (waiting and was_cut)
         return [Text("reasoning_text" if is_thought else "output_text", waiting + self._held)]
 
+    def may_rethink(self, text: str) -> bool:
+        """Whether this text would have all before it read again."""
+        return bool(self._unmarked and _CLOSING.search(self._held + text))
+
     def server_parted_it(self) -> None:
         """Reasoning has come apart from the text, so the text has none."""
         self._has_thought = self._has_thought or not self._unmarked

@@ -3,6 +3,7 @@
 from contextlib import aclosing
 from dataclasses import dataclass
 
+from callwright.concurrency.offload import offload
 from callwright.config.profiles import Profile
 from callwright.config.spellings import SPELLINGS
 from callwright.protocol.model import Call, Finish, Turn
@@ -27,7 +28,8 @@ class Recovering:
         restorer = Restorer(profile.special_tokens)
         async with aclosing(self.upstream.generate(shown, budget)) as batches:
             async for deltas in batches:
-                batch = restorer.feed(recovery.feed(deltas))
+                seconds = recovery.seconds_for(deltas)
+                batch = restorer.feed(await offload(recovery.feed, deltas, seconds=seconds))
                 if batch and isinstance(finish := batch[-1], Finish):
                     habit.note_calls([one for one in batch if isinstance(one, Call)])
                     if turn.stream and finish.reason == "stop":
