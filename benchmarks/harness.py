@@ -75,7 +75,7 @@ def resident_bytes(processes: Sequence[psutil.Process]) -> int:
 
 
 @contextmanager
-def server_process(*flags: str) -> Iterator[Server]:
+def server_process(*flags: str, stderr: int | None = None) -> Iterator[Server]:
     """Serves on a free port with a new store, unless the flags name others."""
     with tempfile.TemporaryDirectory() as folder:
         defaults = ("--port", "0", "--store", str(Path(folder, "store.db")))
@@ -83,7 +83,9 @@ def server_process(*flags: str) -> Iterator[Server]:
         log = Path(folder, "log")
         with (
             log.open("w") as errors,
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+            subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=stderr or errors, text=True
+            ) as process,
         ):
             try:
                 assert process.stdout
@@ -92,13 +94,19 @@ def server_process(*flags: str) -> Iterator[Server]:
                 yield Server(process.pid, announced[0])
             finally:
                 process.terminate()
+                process.wait()
 
 
 @contextmanager
-def scripted_process(*flags: str) -> Iterator[tuple[Server, ScriptedModel]]:
+def scripted_process(
+    *flags: str, stderr: int | None = None
+) -> Iterator[tuple[Server, ScriptedModel]]:
     """A server process in front of a scripted model, which runs in this process."""
     model = ScriptedModel()
-    with in_thread(model.serving()) as url, server_process("--upstream", url, *flags) as server:
+    with (
+        in_thread(model.serving()) as url,
+        server_process("--upstream", url, *flags, stderr=stderr) as server,
+    ):
         yield server, model
 
 

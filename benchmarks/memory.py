@@ -14,6 +14,7 @@ import uvloop
 
 from benchmarks.harness import (
     Figure,
+    Json,
     Server,
     report,
     resident_bytes,
@@ -28,6 +29,7 @@ from callwright.testing import Chunks
 
 STREAMS = 2000
 REQUESTS = 200_000
+NEW_SCHEMAS = 5000
 CLIENTS = 16
 CAP_BYTES = 512 * MIB
 
@@ -71,6 +73,28 @@ async def many_requests(server: Server) -> Figure:
     )
 
 
+async def new_schemas(server: Server) -> Figure:
+    """Each request has its own enum of 2,000 paths and ten small tools, and gets a call checked."""
+
+    def tools(number: int) -> list[Json]:
+        paths = {"enum": ["open orders", *(f"src/{number}/file_{at}.py" for at in range(2000))]}
+        fields = [paths, *({"type": "string", "title": f"{number} {at}"} for at in range(10))]
+        schemas = [{"properties": {"query": one, "limit": {"type": "integer"}}} for one in fields]
+        return [
+            {"type": "function", "name": f"tool_{at}", "parameters": one}
+            for at, one in enumerate(schemas)
+        ]
+
+    most = 0.0
+    for number in range(NEW_SCHEMAS):
+        response = server.respond(input="Hi", tools=tools(number), store=False)
+        assert response["output"][0]["type"] == "function_call"
+        if number % 100 == 99:
+            most = max(most, resident_bytes([server.process, *server.children()]) / 1e6)
+    name = f"All processes, over {NEW_SCHEMAS:,} requests with new schemas"
+    return Figure(name, f"{most:.0f} MB", "250 MB", most < 250)
+
+
 def _past_limits() -> Iterator[tuple[bytes, dict[str, str]]]:
     most = Limits().request_bytes - 100
     yield b" " * (most + 200), {}
@@ -103,7 +127,7 @@ def main() -> None:
         model.always(Chunks({"choices": [{"delta": {"content": "Hi"}}]}, 600))
         figures = [uvloop.run(open_streams(server))]
     with instant_model() as url:
-        for measure in (past_limits, many_requests):
+        for measure in (past_limits, new_schemas, many_requests):
             with server_process("--upstream", url) as server:
                 figures.append(uvloop.run(measure(server)))
     report(figures)

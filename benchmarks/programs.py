@@ -7,7 +7,9 @@ import json
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -108,6 +110,28 @@ def cold_replay(server: Server, model: ScriptedModel) -> Figure:
     return Figure(name, measured, "at most 12 times", long <= 12 * short)
 
 
+def rounds_in_sequence(way: str) -> Figure:
+    """A client answers each round, of a program that it asked for or not, or an MCP server does."""
+    tools = {"a client": PROGRAMMATIC, "a client that sees no program": DIRECT}.get(way)
+    tools = tools or [PROGRAMMATIC[0], PAGE_SERVER | {"allowed_callers": ["programmatic"]}]
+    step = "mcp__data__page({size: 1})" if way == "MCP" else "price({id})"
+    with with_pages("--programs", "offered") as (server, model):
+
+        def run(rounds: int) -> None:
+            play(model, program(f"for (let id = 0; id < {rounds}; id++) await tools.{step}; 1"))
+            response = server.respond(input=QUESTION, tools=tools)
+            while results_for(response):
+                response = resume(server, tools, response)
+            assert model.requests[-1].last_message == "1"
+
+        run(100)
+        short = server.cpu_of(lambda: [run(100) for _ in range(5)]) / 5
+        long = server.cpu_of(partial(run, 1000))
+    measured = f"{long / short:.1f} times ({long:.2f} s of CPU against {short:.2f})"
+    name = f"1,000 rounds against 100, with {way}"
+    return Figure(name, measured, "at most 12 times", long <= 12 * short)
+
+
 def many_paused(server: Server, model: ScriptedModel) -> Figure:
     """Each program holds a megabyte, so keeping them all would take 10 GB."""
     code = "const held = new Uint8Array(2 ** 20).fill(1); await tools.price({id: 1}); held.length"
@@ -142,22 +166,28 @@ PAGE_TOOL = {"type": "function", "name": "page", "parameters": {"type": "object"
 PAGE_SERVER = {"type": "mcp", "server_label": "data", "require_approval": "never"}
 
 
-def much_data(pages: int, size: int, way: str, *, from_mcp: bool) -> Figure:
+@contextmanager
+def with_pages(*flags: str) -> Iterator[tuple[Server, ScriptedModel]]:
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "callwright.toml")
         local = f"command = {json.dumps(sys.executable)}\nargs = ['-m', 'benchmarks.pages']"
         config.write_text(f"[mcp.servers.data]\n{local}\ncwd = {json.dumps(str(Path.cwd()))}")
-        with scripted_process("--config", str(config)) as (server, model):
-            source = PAGE_SERVER if from_mcp else PAGE_TOOL
-            tools = [PROGRAMMATIC[0], source | {"allowed_callers": ["programmatic"]}]
-            ask = f"tools.{'mcp__data__' * from_mcp}page({{size: {size}}})"
-            play(model, program(SUMS[way].replace("PAGES", str(pages)).replace("PAGE", ask)))
-            started = time.perf_counter()
-            response = server.respond(input=QUESTION, tools=tools)
-            while results := [one | {"output": page(size)} for one in results_for(response)]:
-                previous = response["id"]
-                response = server.respond(input=results, tools=tools, previous_response_id=previous)
-            elapsed = time.perf_counter() - started
+        with scripted_process("--config", str(config), *flags) as running:
+            yield running
+
+
+def much_data(pages: int, size: int, way: str, *, from_mcp: bool) -> Figure:
+    with with_pages() as (server, model):
+        source = PAGE_SERVER if from_mcp else PAGE_TOOL
+        tools = [PROGRAMMATIC[0], source | {"allowed_callers": ["programmatic"]}]
+        ask = f"tools.{'mcp__data__' * from_mcp}page({{size: {size}}})"
+        play(model, program(SUMS[way].replace("PAGES", str(pages)).replace("PAGE", ask)))
+        started = time.perf_counter()
+        response = server.respond(input=QUESTION, tools=tools)
+        while results := [one | {"output": page(size)} for one in results_for(response)]:
+            previous = response["id"]
+            response = server.respond(input=results, tools=tools, previous_response_id=previous)
+        elapsed = time.perf_counter() - started
     result = response["output"][-2]["result"]
     is_right = result == str(pages * CENTS * (size // ROW_BYTES))
     name = f"{pages:,} results of {size // 1000:,} KB from {'MCP' if from_mcp else 'a function'}"
@@ -179,6 +209,7 @@ def main() -> None:
     for measure in (warm_resume, wide_round, cold_replay, many_paused, endless_loop):
         with scripted_process() as (server, model):
             figures.append(measure(server, model))
+    figures += map(rounds_in_sequence, ("a client", "a client that sees no program", "MCP"))
     figures += [
         much_data(50, 2_000_000, "page by page", from_mcp=False),
         much_data(50, 2_000_000, "page by page", from_mcp=True),
