@@ -216,7 +216,7 @@ def test_the_proxy_of_a_tunnel_gets_its_own_password_and_not_the_key(
 
     assert model.requests[0].headers["Authorization"] == "Bearer the-key"
     tunnel = f"CONNECT model.test:{secure.port} "
-    assert set(behind_squid.saw(tunnel)) == {f"{tunnel}200 Basic YW5uOnNlY3JldA== -"}
+    assert set(behind_squid.saw(tunnel)) == {f"{tunnel}200 Basic%20YW5uOnNlY3JldA== -"}
 
 
 def test_a_proxys_refusal_is_named(behind_squid, start):

@@ -90,7 +90,7 @@ class _SummaryJudge:
     def overhear(self, piece: object) -> None:
         pass
 
-    def judge(self, turn: Turn, reply: Reply) -> str | Turn:
+    async def judge(self, turn: Turn, reply: Reply) -> str | Turn:
         # Words beside a call are no summary: a model that is used to tools may try one more.
         text = "" if reply.calls else reply.said("output_text").strip()
         finish, allowed = reply.finish, turn.sampling.max_tokens or 0

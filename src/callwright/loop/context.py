@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from callwright.auth.seal import Seal
+from callwright.concurrency.offload import offload
 from callwright.loop.services import Services
 from callwright.loop.transcript.pending import Transcript
 from callwright.mcp.servers import Server
@@ -94,6 +95,10 @@ class Context:
             )
             self._catalog_saw = len(news), len(self.listings)
         return self._catalog
+
+    async def load_catalog(self) -> None:
+        """Call it after tools were added, so that many are not compiled on the event loop."""
+        await offload(lambda: self.catalog)
 
     def record(self, call: CallRecord, **content: object) -> None:
         secret = call.program or key_in(call.call_id)  # It opens what is kept of a program.

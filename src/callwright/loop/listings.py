@@ -25,6 +25,7 @@ async def list_tools(context: Context) -> None:
     await asyncio.gather(*(_adopt(context, server, known[server.label]) for server in servers))
     for server in servers:  # The history is the client's word, so the rules apply to it too.
         context.listings[server.label] = list(filter(server.offers, known[server.label].tools))
+    await context.load_catalog()
 
 
 def instructions(context: Context) -> list[str]:

@@ -12,6 +12,7 @@ from callwright.auth.seal import Seal
 from callwright.concurrency.periodic import every
 from callwright.concurrency.shutdown import Shutdown
 from callwright.config.settings import Config
+from callwright.loop.transcript.paused import PausedTranscripts
 from callwright.mcp.addresses import AddressGuard
 from callwright.mcp.pool import McpPool
 from callwright.mcp.servers import Servers
@@ -39,6 +40,7 @@ class Services:
     router: Router
     tool_cache: ToolCache
     sandbox: Sandbox
+    paused: PausedTranscripts
     mcp_servers: Servers
     mcp_pool: McpPool
     audit: Audit
@@ -70,6 +72,7 @@ async def open_services(config: Config, store: Store) -> AsyncIterator[Services]
             router=await stack.enter_async_context(open_router(config)),
             shutdown=Shutdown(),
             sandbox=Sandbox(config.limits),
+            paused=PausedTranscripts(),
             mcp_pool=McpPool(config.mcp, config.limits.tools),
         )
         stack.push_async_callback(services.sandbox.close)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from callwright.auth.meter import Meter
 from callwright.auth.seal import Seal
+from callwright.concurrency.offload import offload
 from callwright.concurrency.periodic import every
 from callwright.config.rights import KEYLESS, Grant
 from callwright.errors import InvalidRequest, RateLimited
@@ -105,7 +106,7 @@ class Runs:
         services, tenant, request = self.services, grant.tenant, submission.request
         _refuse_contradictions(request)
         tab = await self._admit(submission, grant)
-        declared = services.tool_cache.toolset(submission.tools)
+        declared = await offload(services.tool_cache.toolset, submission.tools)
         inputs = await resolved(services.store, tenant, submission.items)
         work: Work = respond
         if inputs and isinstance(inputs[-1], CompactionTrigger):
@@ -166,12 +167,11 @@ class Runs:
                 work = ledger.resume
                 if origin.conversation_id and is_stored:
                     earlier, stale = _without_own(earlier, inputs, response.id)
-        history = given = earlier + inputs
-        offers_programs = route.programs != "asked"
-        if declared.has_programs or offers_programs:
-            lockers = services.program_lockers(tenant)
-            history = await dropped.restored(given, lockers, may_go_on=_lets_programs_go_on(asked))
-        transcript = Transcript(() if is_over else history)
+        given, offers_programs = earlier + inputs, route.programs != "asked"
+        if is_over:
+            transcript = Transcript(())
+        else:
+            transcript = await self._transcript(asked, earlier, inputs, offers_programs)
         if not (transcript.visible or request.instructions or is_over or work is _nothing):
             raise missing_parameter("input")
         servers = {
@@ -194,7 +194,7 @@ class Runs:
             route=route,
             declared=declared,
             servers=servers,
-            text_schema=_text_schema(request),
+            text_schema=await offload(_text_schema, request),
             transcript=transcript,
             writer=writer,
             watcher=progress,
@@ -202,6 +202,7 @@ class Runs:
             has_key=grant is not KEYLESS,
             ledger=ledger,
         )
+        await context.load_catalog()
         if offers_programs and not _knows_programs(context, given):
             writer.hide_programs()
         check(context)
@@ -212,6 +213,22 @@ class Runs:
         if ledger:
             ledger.record = record
         return Run(context, progress, tab, work, given, record, ledger)
+
+    async def _transcript(
+        self, asked: _Asked, earlier: list[Item], inputs: list[Item], offers_programs: bool
+    ) -> Transcript:
+        services, tenant, history = self.services, asked.tab.grant.tenant, earlier + inputs
+        if asked.declared.has_programs or offers_programs:
+            previous_id, may_go_on = asked.request.previous_response_id, _lets_programs_go_on(asked)
+            if may_go_on and (
+                paused := services.paused.resume(
+                    tenant, previous_id, earlier, inputs, asked.declared
+                )
+            ):
+                return paused
+            lockers = services.program_lockers(tenant)
+            history = await dropped.restored(history, lockers, may_go_on=may_go_on)
+        return await offload(Transcript, history)
 
     async def _earlier(
         self, request: Request, tenant: str, *, will_write: bool

@@ -101,6 +101,7 @@ class Run:
             await self._conclude()
             await self._save()
             self._answered = self.response.status
+            self._keep_transcript()
         finally:
             context.timeline.end()
             tab, response = self._tab, self.response
@@ -147,9 +148,18 @@ class Run:
         if not (self.context.declared.has_programs or writer.hides_programs):
             return
         lockers = services.program_lockers(self.context.tenant)
-        if kept := dropped.keeping(self.given, writer, lockers):
+        if kept := dropped.keeping(self.given, self.context.transcript, writer, lockers):
             with suppress(ApiError):
                 await services.store.database.write(*kept)
+
+    def _keep_transcript(self) -> None:
+        context, response = self.context, self.response
+        is_chained = self.record and not context.request.conversation
+        if is_chained and response.status == "completed" and context.transcript.open_programs:
+            history = self.given + response.output
+            context.services.paused.keep(
+                context.tenant, response.id, context.transcript, history, context.declared
+            )
 
     def _start_heartbeat(self, seconds: float) -> None:
         self._heartbeat = asyncio.create_task(self._beat(seconds))

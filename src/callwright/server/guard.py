@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from callwright.concurrency.gate import current_tenant
+from callwright.concurrency.offload import offload
 from callwright.config.settings import Limits
 from callwright.errors import InvalidRequest
 from callwright.frontends.interface import ErrorBody, Handler
@@ -33,7 +35,7 @@ class Guard:
             began, tenant, status = time.monotonic(), None, _HUNG_UP
             try:
                 grant = await self.access.grant_of(request)
-                tenant = grant.tenant
+                current_tenant.set(tenant := grant.tenant)
                 if request.body_exists:
                     await self._read_body(request)
                 reply = await handler(request, grant)
@@ -59,7 +61,7 @@ class Guard:
             raise self._too_large() from None
         except web.RequestPayloadError:
             raise InvalidRequest("The body does not fit its Content-Encoding.") from None
-        check_bounds(body, limits.json_depth, limits.json_values)
+        await offload(check_bounds, body, limits.json_depth, limits.json_values)
 
     def _too_large(self) -> InvalidRequest:
         message = f"The request is over the limit of {self.limits.request_bytes} bytes."

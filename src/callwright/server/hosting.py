@@ -35,6 +35,7 @@ def run_until_stopped(
             # Requests make many objects and few cycles, so the collector can look less often.
             gc.freeze()
             gc.set_threshold(20_000)
+            sys.setswitchinterval(0.001)  # So that offloaded work soon lets the loop go on.
             on_ready(ready)
             await stopped.wait()
 

@@ -60,14 +60,14 @@ class Timeline(Span):
         """An earlier response's question is not copied, or it would outlast that one's deletion."""
         writers = (response_id_in(item.id) for item in reversed(inputs) if item.id)
         self.follows = previous_id or next(filter(None, writers), None)
-        writer = None
         for back, item in enumerate(chain(reversed(inputs), reversed(earlier))):
             if isinstance(item, Message) and item.role == "user":
-                self.asked_in = writer
-                self.question = "" if writer else excerpt(text_of(item.content), 200)
+                since = earlier[len(earlier) + len(inputs) - back :]
+                self.asked_in = next(
+                    filter(None, (response_id_in(one.id or "") for one in since)), None
+                )
+                self.question = "" if self.asked_in else excerpt(text_of(item.content), 200)
                 return
-            if back >= len(inputs):
-                writer = response_id_in(item.id or "") or writer
 
     @contextmanager
     def program(self, call_id: str) -> Iterator[None]:

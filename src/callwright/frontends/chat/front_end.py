@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from callwright.concurrency.offload import offload
 from callwright.config.rights import Grant
 from callwright.frontends import sse
 from callwright.frontends.chat.chunks import ChunkEncoder
@@ -15,7 +16,7 @@ from callwright.runs.intake import Runs
 def chat_api(runs: Runs, admit: Admit) -> FrontEnd:
     async def create(request: web.Request, grant: Grant) -> web.StreamResponse:
         deployment = request.match_info.get("deployment")
-        submission, wants_usage = decode_request(await request.read(), deployment)
+        submission, wants_usage = await offload(decode_request, await request.read(), deployment)
         run = await runs.prepare(submission, grant)
         if submission.request.stream:
             return await sse.send_run(request, run, ChunkEncoder(run.response, wants_usage).encode)

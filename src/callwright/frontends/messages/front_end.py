@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from callwright.concurrency.offload import offload
 from callwright.config.rights import Grant
 from callwright.frontends import sse
 from callwright.frontends.interface import Admit, FrontEnd, Operation
@@ -16,6 +17,8 @@ from callwright.frontends.messages.threads import setup_of
 from callwright.frontends.replies import json_reply
 from callwright.runs.intake import Runs, Submission
 from callwright.runs.tries import Sent
+
+_SECONDS_PER_MESSAGE = 5e-6
 
 
 def messages_api(runs: Runs, admit: Admit) -> FrontEnd:
@@ -32,7 +35,7 @@ class _Routes:
     runs: Runs
 
     async def create(self, request: web.Request, grant: Grant) -> web.StreamResponse:
-        body = decode_body(data := await request.read())
+        body = await offload(decode_body, data := await request.read())
         check_creation(body)
         submission = await self._submission(body, grant)
         run = await self.runs.prepare(submission._replace(sent=Sent(request.headers, data)), grant)
@@ -42,9 +45,11 @@ class _Routes:
         return json_reply(message_of(await run.execute(), blocks))
 
     async def count_tokens(self, request: web.Request, grant: Grant) -> web.StreamResponse:
-        submission = await self._submission(decode_body(await request.read()), grant)
+        submission = await self._submission(await offload(decode_body, await request.read()), grant)
         return json_reply({"input_tokens": await self.runs.count_tokens(submission, grant)})
 
     async def _submission(self, body: Body, grant: Grant) -> Submission:
         store = self.runs.services.store
-        return submission_of(body, await setup_of(body.thread, store, grant.tenant))
+        setup = await setup_of(body.thread, store, grant.tenant)
+        seconds = len(body.messages) * _SECONDS_PER_MESSAGE
+        return await offload(submission_of, body, setup, seconds=seconds)

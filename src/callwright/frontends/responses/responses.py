@@ -8,6 +8,7 @@ import msgspec
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from callwright.concurrency.offload import offload
 from callwright.config.rights import Grant
 from callwright.errors import ApiError
 from callwright.frontends import sse
@@ -100,4 +101,4 @@ class ResponseRoutes:
 
 
 async def _decoded(request: web.Request) -> Submission:
-    return decode_request(await request.read(), request.headers)
+    return await offload(decode_request, await request.read(), request.headers)

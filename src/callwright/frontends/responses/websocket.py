@@ -12,6 +12,7 @@ import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 from msgspec import Meta, Struct
 
+from callwright.concurrency.offload import offload
 from callwright.config.rights import Grant
 from callwright.errors import ApiError, InvalidRequest, unsupported
 from callwright.frontends.interface import Admit
@@ -102,7 +103,7 @@ class _Socket:
         stream_id = None
         try:
             limits = self._runs.services.config.limits
-            check_bounds(data, limits.json_depth, limits.json_values)
+            await offload(check_bounds, data, limits.json_depth, limits.json_values)
             stream_id = decode(_ADDRESSED, data).stream_id
             if len(self._tasks) >= _MAX_REQUESTS:
                 message = f"A connection takes {_MAX_REQUESTS} requests at a time."
@@ -134,7 +135,8 @@ class _Socket:
                     await self._refuse(as_api_error(fault), stream.id)
 
     async def _create(self, stream: _Stream, head: _Create, data: bytes, grant: Grant) -> None:
-        submission = decode_request(data, headers={})  # The connection's are not this request's.
+        # The connection's headers are not this request's.
+        submission = await offload(decode_request, data, {})
         if submission.request.background:
             raise unsupported("background responses over a WebSocket", "background")
         submission.request.stream = True

@@ -16,7 +16,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from callwright.auth.locker import Locker
+from callwright.concurrency.offload import expect, offload
 from callwright.loop.transcript.functions import as_call, as_output
+from callwright.loop.transcript.pending import SECONDS_PER_ITEM, Transcript
 from callwright.protocol.ids import inner_call_id_in, key_in, program_id_in
 from callwright.protocol.items import (
     Compaction,
@@ -49,22 +51,29 @@ _CUT_SHORT = (
 )
 
 
-def keeping(given: Sequence[Item], writer: EventWriter, locker_of: LockerOf) -> list[Statement]:
+def keeping(
+    given: Sequence[Item], transcript: Transcript, writer: EventWriter, locker_of: LockerOf
+) -> list[Statement]:
     """All that a later request may need of this response's programs."""
     stretches: defaultdict[str, Stretch] = defaultdict(list)
     for item in writer.written:
         if program_id := _program_of(item):
             stretches[program_id].append(item)
     preludes = _preludes(writer.written, stretches) if writer.hidden_program else {}
-    answered = dict.fromkeys(stretches, 0)
-    for item in given if stretches else ():
-        if isinstance(item, _Answer) and (program_id := _program_of(item)) in answered:
-            answered[program_id] ^= _mark(item)
     return [locker_of(secret).putting(_PRELUDE, one) for secret, one in preludes.items()] + [
-        locker_of(program_id).putting(str(answered[program_id]), stretch)
+        locker_of(program_id).putting(str(_answered(program_id, given, transcript)), stretch)
         for program_id, stretch in stretches.items()
         if not _is_whole(stretch) or (writer.hides_programs and not _made_no_call(stretch))
     ]
+
+
+def _answered(program_id: str, given: Sequence[Item], transcript: Transcript) -> int:
+    count, answered = transcript.marks.get(program_id, (0, 0))
+    for item in given[count:]:
+        if isinstance(item, _Answer) and _program_of(item) == program_id:
+            answered ^= _mark(item)
+    transcript.marks[program_id] = len(given), answered
+    return answered
 
 
 def _preludes(written: list[Item], stretches: dict[str, Stretch]) -> dict[str, Stretch]:
@@ -112,7 +121,7 @@ async def restored(
     history: list[Item], locker_of: LockerOf, *, may_go_on: bool = True
 ) -> list[Item]:
     """With each dropped program in its place, or else with its calls as ordinary ones."""
-    dropped = _remains_in(history)
+    dropped = await offload(_remains_in, history)
     starts = {program_id: min(remains.items) for program_id, remains in dropped.items()}
     starts |= {key: at for at, item in enumerate(history) if (key := _key_of(item))}
     if not starts:
@@ -175,6 +184,7 @@ def _is_like(given: Item, written: Item) -> bool:
 
 
 def _remains_in(history: list[Item]) -> dict[str, _Remains]:
+    expect(len(history) * SECONDS_PER_ITEM)
     present: set[str] = set()
     dropped: dict[str, _Remains] = {}
     latest: dict[str, _Remains] = {}  # Those after which only results have come.

@@ -38,14 +38,14 @@ class Judge(Protocol[T]):
     def overhear(self, piece: Text | Rethought) -> None:
         """Gets each piece of text as it comes."""
 
-    def judge(self, turn: Turn, reply: Reply) -> T | Turn:
+    async def judge(self, turn: Turn, reply: Reply) -> T | Turn:
         """The result, or else the turn with which to ask again."""
 
 
 async def ask(context: Context, turn: Turn, budget: Budget, judge: Judge[T]) -> T:
     """Raises `BudgetSpent` if no reply is taken."""
     while True:
-        verdict = judge.judge(turn, await _listen(context, turn, budget, judge))
+        verdict = await judge.judge(turn, await _listen(context, turn, budget, judge))
         if not isinstance(verdict, Turn):
             return verdict
         turn = verdict

@@ -1,5 +1,6 @@
 """Takes a response's model turns, and makes the history fit: by compaction or by truncation."""
 
+from callwright.concurrency.offload import offload
 from callwright.errors import InvalidRequest
 from callwright.loop import compaction
 from callwright.loop.context import Context
@@ -26,7 +27,7 @@ class Turns:
         context = self._context
         self.taken += 1
         take = self._take_or_compact if context.request.context_management else self._take_or_cut
-        result = await take(offer, history_of(context))
+        result = await take(offer, await offload(history_of, context))
         if result.signature and result.calls:
             sealed = seal_thought(Thought(signature=result.signature), context.seal)
             context.writer.add(Reasoning(summary=[], encrypted_content=sealed))

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from callwright.errors import InvalidModelOutput, excerpt
+from callwright.concurrency.offload import offload
+from callwright.errors import InvalidModelOutput, costly, excerpt
 from callwright.loop.context import Context
 from callwright.loop.turn import corrections
 from callwright.loop.turn.asking import Reply, ask
@@ -18,7 +19,7 @@ from callwright.loop.turn.corrections import Rejected, told
 from callwright.protocol.model import Call, Rethought, Signature, Text, Turn
 from callwright.protocol.response import IncompleteReason
 from callwright.schema.validate import Invalid
-from callwright.tools.admission import Doubtful, ValidCall, admit_from_model
+from callwright.tools.admission import Doubtful, ValidCall, verdicts_on_model
 from callwright.tools.offer import Offer
 from callwright.upstreams.interface import MAX_REQUESTS_PER_TURN, Budget, BudgetSpent
 
@@ -72,13 +73,13 @@ class TurnJudge:
             for one in self._space if self.has_spoken else ():
                 writer.write(one.channel, one.text, one.logprobs)
 
-    def judge(self, turn: Turn, reply: Reply) -> TurnResult | Turn:
+    async def judge(self, turn: Turn, reply: Reply) -> TurnResult | Turn:
         allowed, used = turn.sampling.max_tokens, reply.finish.usage.output_tokens
         # Some servers close a call that ran into the limit, and report it as whole.
         if reply.finish.reason != "stop" or (reply.calls and used == allowed):
             return self._cut_off(reply)
         try:
-            return self._accept(turn, reply)
+            return await self._accept(turn, reply)
         except Rejected as rejected:
             self._faults.append(rejected.fault)
             self._wording += rejected.wording
@@ -102,33 +103,33 @@ class TurnJudge:
             self._context.writer.write("reasoning_text", thought)
         self.has_spoken, self._space = False, []
 
-    def _accept(self, turn: Turn, reply: Reply) -> TurnResult:
+    async def _accept(self, turn: Turn, reply: Reply) -> TurnResult:
         text, has_tools = reply.said("output_text"), bool(self._offer.tools)
         # Where a server has parsed a call that it was not asked for, the words beside it do.
         is_aside = not has_tools and text.strip() and not any(call.format for call in reply.calls)
         if reply.calls and not is_aside:
-            calls = self._admit(reply, reply.calls if turn.parallel else reply.calls[:1])
+            calls = await self._admit(reply, reply.calls if turn.parallel else reply.calls[:1])
             # Words beside a call are commentary, which would break a client that parses the text.
             self._release(reply, "" if self._text_schema or self._faults else text)
             return TurnResult(calls, reply.finish.signature)
-        self._release(reply, text if reply.said("refusal") else self._answer(reply, text))
+        self._release(reply, text if reply.said("refusal") else await self._answer(reply, text))
         return TurnResult(signature=reply.finish.signature)
 
-    def _admit(self, reply: Reply, calls: list[Call]) -> list[ValidCall]:
+    async def _admit(self, reply: Reply, calls: list[Call]) -> list[ValidCall]:
         valid, faults = [], {}
         had_doubted = self._has_doubted
-        for index, call in enumerate(calls):
-            try:
-                valid.append(admit_from_model(call, self._offer, self._context.catalog))
-            except Doubtful as doubt:
-                valid.append(doubt.call)
-                self._has_doubted |= doubt.asks_once
-                if not (doubt.asks_once and had_doubted):
-                    faults[index] = str(doubt)
-            except Invalid as fault:
-                faults[index] = str(fault)
+        verdicts = await offload(verdicts_on_model, calls, self._offer, self._context.catalog)
+        for index, (call, verdict) in enumerate(zip(calls, verdicts, strict=True)):
+            if isinstance(verdict, Doubtful):
+                valid.append(verdict.call)
+                self._has_doubted |= verdict.asks_once
+                if not (verdict.asks_once and had_doubted):
+                    faults[index] = str(verdict)
+            elif isinstance(verdict, Invalid):
+                faults[index] = str(verdict)
             else:
-                self._note_repair(call, valid[-1])
+                valid.append(verdict)
+                await self._note_repair(call, verdict)
         if not faults:
             return valid
         if len(valid) == len(calls):
@@ -136,15 +137,15 @@ class TurnJudge:
         advice = corrections.SEND_AGAIN if self._offer.tools else corrections.IN_WORDS
         raise corrections.bad_calls(reply, calls, faults, advice, len(self._faults))
 
-    def _note_repair(self, call: Call, valid: ValidCall) -> None:
+    async def _note_repair(self, call: Call, valid: ValidCall) -> None:
         arguments = valid.payload
         if valid.tool.type != "function" and arguments != call.arguments:
             with suppress(Invalid):  # The payload of other tools is a part of their arguments.
-                arguments = valid.tool.schema.conform(call.arguments)
+                arguments = await offload(valid.tool.schema.conform, call.arguments)
         if arguments != call.arguments:
             self._repairs.append((valid.tool.function.name, call.arguments, arguments))
 
-    def _answer(self, reply: Reply, text: str) -> str:
+    async def _answer(self, reply: Reply, text: str) -> str:
         """The text of a reply without calls, if the turn may end with it."""
         offer = self._offer
         if reply.finish.lost_call:
@@ -159,7 +160,8 @@ class TurnJudge:
             raise told(reply, "Its reply was empty, or only reasoning.", advice)
         if self._text_schema:
             try:
-                return self._text_schema.conform(text)
+                with costly("check the model's text", "Make the schema simpler.", "text.format"):
+                    return await offload(self._text_schema.conform, text)
             except Invalid as fault:
                 problem = f"Its text does not fit text.format: {fault}."
                 advice = f"That reply is invalid: {fault}. Send only the corrected JSON."
