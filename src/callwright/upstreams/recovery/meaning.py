@@ -1,6 +1,7 @@
 """Decides which of the calls written in one reply are meant as calls."""
 
 import re
+from itertools import groupby
 
 from callwright.protocol.model import Call, Delta, Finish, Rethought, Text, Tokens, Turn
 from callwright.upstreams.recovery.known import Written
@@ -112,15 +113,16 @@ class Recovery:
         finish.lost_call |= any(one.is_doubtful or (is_silent and not one.calls) for one in written)
         has_calls = bool(calls or self._native)
         was_calling = has_calls or finish.lost_call or finish.reason == "length"
+        runs = groupby(pieces, key=lambda piece: isinstance(piece, str) or not was_calling)
         texts = [
-            piece if isinstance(piece, str) else piece.source
-            for piece in pieces
-            if isinstance(piece, str) or not was_calling
+            "".join(one if isinstance(one, str) else one.source for one in run)
+            for is_text, run in runs
+            if is_text
         ]
         calls += self._end_reasoning(out, may_call=is_silent and not has_calls)
         if calls or has_calls or (written and was_calling):
             _trim(texts, start=not self._has_answered)
-        out += [Text("output_text", "".join(texts))] if any(texts) else []
+        out += [Text("output_text", text) for text in texts if text]
         if calls and self._native:
             sent_natively = set(map(identity, self._native))
             calls = [call for call in calls if identity(call) not in sent_natively]
