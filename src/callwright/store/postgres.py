@@ -98,7 +98,10 @@ class PostgresDatabase:
                     if condition and not rows:
                         return None
                     return await _execute(connection, statements) if statements else rows
-        except (asyncpg.ForeignKeyViolationError, asyncpg.DeadlockDetectedError):
+        except asyncpg.ForeignKeyViolationError:
+            raise Conflict from None
+        except asyncpg.DeadlockDetectedError:
+            log.warning("The store undid one of two commits that waited for each other.")
             raise Conflict from None
         except FAULTS as fault:
             log.error("The store failed: %r", fault)
