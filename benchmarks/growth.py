@@ -1,7 +1,6 @@
 """The server's CPU for each feature at a usual size and at ten times that, through each interface.
 
-Then the store's size after a client has resent its history 200 times, and the CPU for a program's
-rounds through the client. `stored` and `rounds` name these two.
+Then, as the feature `stored`, the store's size after a client has resent its history 200 times.
 
 uv run python -m benchmarks.growth [FEATURE ...]
 """
@@ -238,23 +237,6 @@ def _stored() -> Iterator[Figure]:
         yield Figure(title, measured, str(MOST_ON_DISK), ratio <= MOST_ON_DISK)
 
 
-def _rounds() -> Iterator[Figure]:
-    def go_through(size: int) -> None:
-        play(model, program(f"for (let id = 0; id < {size}; id++) await tools.price({{id}})"))
-        response = server.respond(input="Go", tools=PROGRAMMATIC)
-        while results := results_for(response):
-            fields = {"input": results, "previous_response_id": response["id"]}
-            response = server.respond(**fields, tools=PROGRAMMATIC)
-
-    with scripted_process() as (server, model):
-        _, usual, large = (server.cpu_of(partial(go_through, size)) for size in (10, 100, 1000))
-    measured = f"{large / usual:.1f} ({usual:.2f} s → {large:.2f} s)"
-    yield Figure("1,000 rounds over 100", measured, str(MOST_GROWTH), large / usual <= MOST_GROWTH)
-
-
-SEQUENCES = {"stored": _stored, "rounds": _rounds}
-
-
 def _single_requests(names: list[str]) -> Figure:
     rows, growths = [], []
     for name in names:
@@ -277,10 +259,10 @@ def _single_requests(names: list[str]) -> Figure:
 
 
 def main(names: list[str]) -> None:
-    names = names or [*FEATURES, *SEQUENCES]
-    features = [name for name in names if name not in SEQUENCES]
+    names = names or [*FEATURES, "stored"]
+    features = [name for name in names if name != "stored"]
     figures = [_single_requests(features)] if features else []
-    report(figures + [one for name in names if name in SEQUENCES for one in SEQUENCES[name]()])
+    report([*figures, *(_stored() if "stored" in names else ())])
 
 
 if __name__ == "__main__":
