@@ -5,6 +5,7 @@ The figures are rough. They only decide where work runs and what is cached, neve
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from callwright.protocol.tools import JsonSchema
@@ -45,23 +46,22 @@ def seconds_to_check(text: str, breadth: float) -> float:
 
 def breadth_of(root: JsonSchema) -> float:
     """The most rules that one value can meet. A schema that refers to itself has no bound."""
-    known: dict[int, float] = {}
-
-    def of(node: Any) -> float:
-        if not isinstance(node, dict):
-            return 0
-        if id(node) not in known:
-            known[id(node)] = math.inf
-            # Each member meets one of these at most, and may meet all of the others.
-            either = [*node.get("properties", {}).values(), *node.get("prefixItems", ())]
-            inner = max(map(of, either), default=0) + sum(map(of, _applied(node, root)))
-            known[id(node)] = _rules_in(node) + inner
-        return known[id(node)]
-
     try:
-        return of(root)
+        return _breadth(root, root, {})
     except RecursionError:
         return math.inf
+
+
+def _breadth(node: Any, root: JsonSchema, known: dict[int, float]) -> float:
+    if not isinstance(node, dict):
+        return 0
+    if id(node) not in known:
+        known[id(node)], of = math.inf, partial(_breadth, root=root, known=known)
+        # Each member meets one of these at most, and may meet all of the others.
+        either = [*node.get("properties", {}).values(), *node.get("prefixItems", ())]
+        inner = max(map(of, either), default=0) + sum(map(of, _applied(node, root)))
+        known[id(node)] = _rules_in(node) + inner
+    return known[id(node)]
 
 
 def _applied(node: JsonSchema, root: JsonSchema) -> Iterator[Any]:

@@ -3,7 +3,8 @@
 These forms only steer a model. What it writes is always validated against the whole schema.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any, Literal
 
 from callwright.concurrency.offload import expect
@@ -78,20 +79,20 @@ def _with_target_type(node: JsonSchema, root: JsonSchema) -> JsonSchema:
 
 def _inline(root: JsonSchema) -> JsonSchema:
     """Replaces references by their targets. A cycle, or a schema that would explode, is cut."""
-    budget = _MAX_INLINED_REFS
+    return _expanded(root, root, ("#",), count(1))
 
-    def expand(node: JsonSchema, inside: tuple[str, ...]) -> JsonSchema:
-        nonlocal budget
-        own = {key: node[key] for key in node if key not in ("$ref", "$defs", "definitions")}
-        if "$ref" not in node:
-            return _map_children(own, lambda child: expand(child, inside))
-        target = _target(node, root)
-        budget -= 1
-        if node["$ref"] in inside or budget < 0 or len(inside) > _MAX_INLINED_DEPTH:
-            target = {"type": target["type"]} if "type" in target else {}
-        return expand(target | own, (*inside, node["$ref"]))
 
-    return expand(root, ("#",))
+def _expanded(
+    node: JsonSchema, root: JsonSchema, inside: tuple[str, ...], references: Iterator[int]
+) -> JsonSchema:
+    own = {key: node[key] for key in node if key not in ("$ref", "$defs", "definitions")}
+    if "$ref" not in node:
+        return _map_children(own, lambda child: _expanded(child, root, inside, references))
+    target = _target(node, root)
+    is_too_much = next(references) > _MAX_INLINED_REFS or len(inside) > _MAX_INLINED_DEPTH
+    if node["$ref"] in inside or is_too_much:
+        target = {"type": target["type"]} if "type" in target else {}
+    return _expanded(target | own, root, (*inside, node["$ref"]), references)
 
 
 def _loosen(schema: JsonSchema) -> JsonSchema:

@@ -1,5 +1,6 @@
 """Checks a model's JSON against a schema, after repairing what has one meaning."""
 
+import weakref
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, cached_property, partial
 from hashlib import sha256
@@ -66,7 +67,10 @@ class Schema:
 
     @cached_property
     def _outline(self) -> Outline:
-        return Outline([self._rules], self._rules, {})
+        known: dict[frozenset[int], Outline] = {}
+        # They form a cycle, and the collector counts objects: it would leave megabytes lying.
+        weakref.finalize(self, known.clear)
+        return Outline([self._rules], self._rules, known)
 
     def check(self, text: str) -> None:
         try:
