@@ -32,6 +32,7 @@ UNKNOWN = math.inf  # The estimate for a step whose input does not show its cost
 
 _SLICE_SECONDS = 0.01
 _BUDGET_SECONDS = 10
+_AWAKE_SECONDS, _NAP_SECONDS = 0.003, 0.0001
 _STEPS_IN_A_BREATH = 100
 _THREADS, _SPARE_THREADS = 4, 8
 
@@ -47,15 +48,25 @@ class _Job:
     """Work in a thread."""
 
     def __init__(self) -> None:
-        self.deadline = 0.0  # By the thread's CPU clock.
+        self.deadline = self._next_nap = 0.0  # By the thread's CPU clock.
         self.is_abandoned = False
 
     def run(self, work: Callable[[], T]) -> T:
-        _here.job, self.deadline = self, time.thread_time() + _BUDGET_SECONDS
+        _here.job, now = self, time.thread_time()
+        self.deadline, self._next_nap = now + _BUDGET_SECONDS, now + _AWAKE_SECONDS
         try:
             return work()
         finally:
             _here.job = None
+
+    def check(self) -> None:
+        now = time.thread_time()
+        if self.is_abandoned or now > self.deadline:
+            raise TooCostly(f"it takes more than {_BUDGET_SECONDS} s of CPU time")
+        # Code that frees the interpreter for an instant, as `regex` does, is never made to yield.
+        if now > self._next_nap:
+            self._next_nap = now + _AWAKE_SECONDS
+            time.sleep(_NAP_SECONDS)
 
 
 class _Place(threading.local):
@@ -72,8 +83,8 @@ def expect(seconds: float = 0) -> None:
         raise _Stop
     if _here.allowance < math.inf:
         _here.allowance -= seconds
-    if (job := _here.job) and (job.is_abandoned or time.thread_time() > job.deadline):
-        raise TooCostly(f"it takes more than {_BUDGET_SECONDS} s of CPU time")
+    if job := _here.job:
+        job.check()
 
 
 async def offload(

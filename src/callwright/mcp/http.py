@@ -3,10 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import partial
 
 import httpx2
 from yarl import URL
 
+from callwright.concurrency.offload import UNKNOWN, offload
 from callwright.config.proxies import proxy_for
 from callwright.mcp import framing
 from callwright.mcp.addresses import AddressGuard
@@ -50,7 +52,7 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         url = URL(str(request.url))
         proxy = proxy_for(url)
         if self._guard is None or self._guard.trusts(url):
-            return await self._way(proxy).handle_async_request(request)
+            return await self._through(proxy, request)
         try:
             *others, last = await self._guard.resolve(url)
         except OSError:
@@ -62,18 +64,19 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
             ) from None
 
         async def send_to(address: str) -> httpx2.Response:
-            way = self._way(proxy and proxy_for(url.with_host(address)))
-            return await way.handle_async_request(_pinned(request, address))
+            its_proxy = proxy and proxy_for(url.with_host(address))
+            return await self._through(its_proxy, _pinned(request, address))
 
         for address in others:
             with suppress(httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
                 return await send_to(address)
         return await send_to(last)
 
-    def _way(self, proxy: URL | None) -> httpx2.AsyncHTTPTransport:
-        if proxy not in self._ways:
-            self._ways[proxy] = httpx2.AsyncHTTPTransport(proxy=str(proxy) if proxy else None)
-        return self._ways[proxy]
+    async def _through(self, proxy: URL | None, request: httpx2.Request) -> httpx2.Response:
+        if proxy not in self._ways:  # A new one reads all root certificates.
+            new = partial(httpx2.AsyncHTTPTransport, proxy=str(proxy) if proxy else None)
+            self._ways.setdefault(proxy, await offload(new, seconds=UNKNOWN))
+        return await self._ways[proxy].handle_async_request(request)
 
 
 def _pinned(request: httpx2.Request, address: str) -> httpx2.Request:

@@ -27,7 +27,7 @@ T = TypeVar("T")
 _IDLE_SECONDS = 300
 _MAX_IDLE = 128
 _CLOSING_SECONDS = 5
-_SLOW_IMPORTS = ("callwright.mcp.connection", "callwright.mcp.outcomes", "httpcore2")
+_SLOW_IMPORTS = ("callwright.mcp.connection", "callwright.mcp.outcomes")
 
 
 @dataclass(slots=True)

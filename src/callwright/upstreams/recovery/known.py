@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import regex
 
+from callwright.concurrency.offload import expect
 from callwright.protocol.model import Call
 from callwright.upstreams.recovery.bodies import broken
 from callwright.upstreams.recovery.formats import FORMATS, Format
@@ -50,6 +51,7 @@ class Heads:
         """Each stretch of calls, quoted or not, and where it ends."""
         position = 0
         while head := self.pattern.search(text, position):
+            expect()
             written = self.read(text, head)
             position = head.start() + max(len(written.source), 1)
             yield written, position
