@@ -291,7 +291,10 @@ def bench_and_meter() -> Iterator[tuple[Bench, Any]]:
         local = f"command = {json.dumps(sys.executable)}\nargs = ['-m', 'benchmarks.pages']"
         config.write_text(f"[mcp.servers.data]\n{local}\ncwd = {json.dumps(str(Path.cwd()))}")
         create = [sys.executable, "-m", "callwright", "keys", "create", *store]
-        keys = [subprocess.check_output([*create, one], text=True, stderr=subprocess.DEVNULL).strip() for one in ("a", "b")]
+        keys = [
+            subprocess.check_output([*create, one], text=True, stderr=subprocess.DEVNULL).strip()
+            for one in ("a", "b")
+        ]
         os.environ["TMPDIR"] = folder  # For the lines that were never read.
         flags = (*store, "--config", str(config), "--allow-mcp", "127.0.0.1")
         with scripted_process(*flags, stderr=subprocess.PIPE) as (server, model):
