@@ -58,7 +58,8 @@ async def respond(
     elif transcript.open_approvals or transcript.new_denials:
         await dispatcher.follow_decisions()
     while True:
-        await context.load_catalog()
+        if transcript.tool_news:
+            await context.load_catalog()
         for program in list(transcript.open_programs.values()):
             await _advance(context, program, dispatcher)
         if transcript.unanswered:

@@ -63,8 +63,7 @@ class Completions:
 
     async def _complete(self, turn: Turn, budget: Budget) -> Deltas:
         profile = self.profile
-        sent = await offload(build_body, turn, profile)
-        body = await offload(encode_body, sent, profile)
+        sent, body = await offload(_request_for, turn, profile)
         budget.spend()
         reader = ReplyReader({one.name for one in turn.functions}, turn.sampling.top_logprobs)
         # llama.cpp hangs up after a stream without saying so, and the next request would be lost.
@@ -124,6 +123,11 @@ class Completions:
         return Setback(
             self.endpoint.explain(fault), is_transient=not was_silent, may_have_restarted=True
         )
+
+
+def _request_for(turn: Turn, profile: Profile) -> tuple[Body, bytes]:
+    sent = build_body(turn, profile)
+    return sent, encode_body(sent, profile)
 
 
 def _drop_echo(deltas: list[Delta], begun: str) -> None:

@@ -24,11 +24,10 @@ class Endpoint:
         self.root = given.with_path(path.removesuffix("/v1") or "/", keep_query=True)
         self._chat = self.url("chat/completions")
         self._idle_seconds = idle_seconds
-        # Not the session's own headers, which aiohttp would also send to a proxy.
-        self._headers = {"Content-Type": "application/json"}
-        if key:
-            self._headers["Authorization"] = f"Bearer {key}"
+        # Not among the session's own headers, which aiohttp would also send to a proxy.
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._session = aiohttp.ClientSession(
+            headers={"Content-Type": "application/json"},
             proxy=proxy_for(given),
             # Under the 5 s after which most model servers close an idle connection.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),

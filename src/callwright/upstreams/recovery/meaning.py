@@ -42,7 +42,7 @@ class Recovery:
         the prompt is searched for that.
         """
         text = "".join([one.text for one in deltas if isinstance(one, Text)])
-        marks = sum(map(text.count, _MARKS)) if self._tools else 0
+        marks = sum(map(text.count, _MARKS)) if text and self._tools else 0
         seconds = len(text) * _SECONDS_PER_CHARACTER + marks * _SECONDS_PER_MARK
         self._seconds += seconds
         if deltas and isinstance(deltas[-1], Finish):
