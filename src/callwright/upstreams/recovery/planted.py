@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import msgspec
 
+from callwright.concurrency.lazy import lazy
 from callwright.concurrency.offload import expect
 from callwright.protocol.items import FunctionCallOutput, Message, text_of
 from callwright.protocol.model import Call, Turn
@@ -84,7 +84,7 @@ class Prompt:
         spellings = (written.body, *(one.name + one.arguments for one in written.calls))
         return any(_letters(one) in self._letters for one in spellings)
 
-    @cached_property
+    @lazy
     def _texts(self) -> list[str]:
         texts = []
         for item in self._turn.history:
@@ -96,11 +96,11 @@ class Prompt:
                 texts += values_in(text_of(item.content))
         return texts
 
-    @cached_property
+    @lazy
     def _calls(self) -> set[Identity]:
         return {identity(call) for call in _calls_within(self._texts[:]) if call.name}
 
-    @cached_property
+    @lazy
     def _letters(self) -> str:
         return _letters("\0".join(self._texts))
 
