@@ -62,6 +62,13 @@ def test_a_schema_past_its_budget_is_refused_with_its_place(plain):
     assert (refused.value.code, refused.value.param) == ("too_costly", "tools[2].parameters")
 
 
+def test_a_pattern_too_large_to_estimate_is_refused_as_invalid(plain):
+    pattern = "(" * 40 + "a" + "{999999999})" * 40
+
+    with pytest.raises(openai.BadRequestError, match=r"x\.pattern"):
+        plain.ask(tools=[tool("f", x={"type": "string", "pattern": pattern}) | {"strict": True}])
+
+
 def test_an_idle_process_that_was_killed_is_replaced(plain, model):
     model.always(call("add", input="1+1"))
     plain.ask(tools=[SUM])

@@ -47,7 +47,7 @@ def states_of(pattern: str) -> float:
             continue
         if atom["times"]:
             groups[-1] -= last
-            last *= max(int(bound or 1) or 1 for bound in atom["times"].split(","))
+            last *= max(float(bound or 1) or 1 for bound in atom["times"].split(","))
         elif atom[0] == ")" and len(groups) > 1:
             last = groups.pop()
         else:
