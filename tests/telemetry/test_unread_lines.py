@@ -2,11 +2,14 @@
 
 import json
 import os
+import socket
 import subprocess
 
+import pytest
 from support.processes import serve
 from support.tools import LAMP, TOOLS
 
+from callwright.errors import SetupError
 from callwright.testing import call
 
 
@@ -40,3 +43,13 @@ def test_lines_past_the_backlog_are_counted_in_their_place(start, tmp_path):
 
     assert [line["event"] for line in lines] == ["tool_call"] * 16 + ["lines_lost"]
     assert (lines[-1]["lines"], later["tool"]) == (4, "set_lamp")
+
+
+def test_an_audit_file_that_cannot_be_opened_stops_the_start(start, tmp_path, monkeypatch):
+    """Under systemd, `/dev/stdout` is such a socket."""
+    monkeypatch.chdir(tmp_path)  # The path of a socket must be short.
+    with socket.socket(socket.AF_UNIX) as journal:
+        journal.bind("audit")
+
+        with pytest.raises(SetupError, match="Cannot write the audit file"):
+            start(audit={"file": str(tmp_path / "audit")})

@@ -27,7 +27,7 @@ class Audit:
         path = str(Path(config.file).expanduser())
         self._outlet = standard_error() if path == STANDARD_ERROR else Outlet(path)
         try:
-            self._outlet.write(b"")
+            self._outlet.require_writable()
         except OSError as fault:
             message = f"Cannot write the audit file {path}: {fault.strerror}."
             raise SetupError(message) from None

@@ -7,6 +7,7 @@ place says so. What is left when the process ends goes to a file in the temporar
 
 import asyncio
 import atexit
+import errno
 import os
 import select
 import stat
@@ -41,6 +42,13 @@ class Outlet:
         if not self._is_direct:
             threading.Thread(target=self._drain, name="callwright-outlet", daemon=True).start()
             atexit.register(self._spill)
+
+    def require_writable(self) -> None:
+        """Raises `OSError` for a place that the thread would try in vain, unseen."""
+        if not (self._path and Path(self._path).is_fifo()):  # Opening one waits for its reader.
+            self._put(b"")
+        elif not os.access(self._path, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
 
     def write(self, line: bytes) -> None:
         """Raises `OSError` if a disk refuses it."""
