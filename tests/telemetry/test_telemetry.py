@@ -55,9 +55,10 @@ def test_metrics_count_what_happened(start):
     assert "a-name-of-the-clients" not in str(found)
 
 
-def test_metrics_name_the_configured_model_and_upstream_that_answered(start, upstream):
+@pytest.mark.parametrize("named", ["s-1", "large"])
+def test_metrics_name_the_configured_model_and_upstream_that_answered(start, upstream, named):
     spare, url = upstream
-    models = {"large": {"fallbacks": ["small"]}, "small": {"upstream": "spare", "model": "s-1"}}
+    models = {"large": {"fallbacks": ["small"]}, "small": {"upstream": "spare", "model": named}}
     model, client = start(models=models, upstreams={"spare": {"url": url}})
     model.replies("Hi")
     model.always(HttpError(429, {"error": "Busy."}, {"Retry-After": "60"}))

@@ -152,7 +152,7 @@ class Runs:
     async def _build(self, asked: _Asked, unstored: Unstored | None, ledger: Ledger | None) -> Run:
         services, (request, extras, tab, declared, inputs, work) = self.services, asked
         grant, tenant, is_over = tab.grant, tab.grant.tenant, bool(ledger and ledger.was_finished)
-        route, seal = services.router.route(request.model), services.seal_for(tenant)
+        route, seal = tab.route(), services.seal_for(tenant)
         response = new_response(request, route.model, declared.echo)
         is_stored = response.store and (not ledger or ledger.needs_storing)
         if unstored and request.previous_response_id in unstored:

@@ -49,6 +49,7 @@ class Route(NamedTuple):
     model: str
     programs: ProgramsMode = "asked"
     embed: Embed | None = None  # It has no fallbacks: another model's vectors mean other things.
+    name: str | None = None  # Its entry of `[models]`. Two entries may have the same `model`.
 
 
 async def whole_reply(upstream: Upstream, turn: Turn, budget: Budget) -> tuple[list[Delta], Finish]:

@@ -78,7 +78,7 @@ async def open_router(config: Config) -> AsyncIterator[Router]:
             route = served[entry.upstream].route(name)
             model = entry.model if configs[entry.upstream].url else None
             return route._replace(
-                model=model or route.model, programs=entry.programs or route.programs
+                model=model or route.model, programs=entry.programs or route.programs, name=name
             )
 
         def with_fallbacks(name: str, model: ModelConfig) -> Route:
