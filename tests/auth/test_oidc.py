@@ -1,6 +1,10 @@
 """Bearer tokens, from an issuer of our own on loopback."""
 
 import time
+from base64 import b64encode
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import jwt
 import openai
@@ -161,6 +165,64 @@ def test_settings_that_could_let_the_wrong_one_in_stop_the_start(tables, message
 
     with pytest.raises(SetupError, match=message):
         config_from({"oidc": [usual | table for table in tables]})
+
+
+@contextmanager
+def answering(status, **headers):
+    """Yields the address of a server that gives every request this answer."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response_only(status)
+            for name, value in (headers | {"Content-Length": "0"}).items():
+                self.send_header(name, value)
+            self.end_headers()
+
+        def do_CONNECT(self):
+            self.do_GET()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def test_an_issuer_on_this_machine_is_not_asked_through_a_proxy(bearer, issuer, monkeypatch):
+    client = bearer()(issuer.token())
+    with answering(403) as proxy:
+        monkeypatch.setenv("http_proxy", f"http://{proxy}")
+        monkeypatch.setenv("no_proxy", "")
+
+        assert client.ask().text == "Hi"
+
+
+def test_a_proxys_password_stays_out_of_the_log(bearer, issuer, monkeypatch, caplog):
+    client = bearer(jwks_url="https://issuer.test/keys")(issuer.token())
+    with answering(407) as proxy:
+        monkeypatch.setenv("https_proxy", f"http://ann:the-password@{proxy}")
+        monkeypatch.setenv("no_proxy", "")
+
+        with pytest.raises(openai.InternalServerError):
+            client.ask()
+
+    assert b64encode(b"ann:the-password").decode() not in caplog.text
+    assert "the-password" not in caplog.text
+    assert "the proxy answered 407" in caplog.text
+
+
+def test_a_redirect_must_lead_to_a_private_channel_too(bearer, issuer, monkeypatch, caplog):
+    monkeypatch.setattr("callwright.config.urls.is_loopback", lambda host: host == "127.0.0.1")
+    with answering(302, Location=f"{issuer.url}/keys") as address:
+        assert bearer(jwks_url=f"http://{address}")(issuer.token()).ask().text == "Hi"
+
+    elsewhere = issuer.url.replace("127.0.0.1", "localhost")
+    with answering(302, Location=f"{elsewhere}/keys") as address:
+        client = bearer(jwks_url=f"http://{address}")(issuer.token())
+        with pytest.raises(openai.InternalServerError):
+            client.ask()
+    assert "must come from an https URL" in caplog.text
 
 
 def test_a_token_may_be_long(bearer, issuer):

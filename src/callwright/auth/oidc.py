@@ -5,12 +5,14 @@ from typing import Any
 
 import aiohttp
 import jwt
+from yarl import URL
 
 from callwright.auth.snapshot import Snapshot
+from callwright.config.proxies import proxy_for
 from callwright.config.rights import Grant
 from callwright.config.settings import OidcConfig
 from callwright.config.urls import require_private_channel
-from callwright.errors import ApiError, InvalidRequest, Unauthorized, excerpt
+from callwright.errors import ApiError, InvalidRequest, SetupError, Unauthorized, excerpt
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +70,8 @@ class _Issuer:
     async def _load(self, known: SigningKeys) -> SigningKeys:
         try:
             published = jwt.PyJWKSet((await self._fetch())["keys"]).keys
-        except (*_FETCH_FAULTS, jwt.PyJWTError) as fault:
-            log.error("Cannot get the keys of the issuer %s: %r", self._config.issuer, fault)
+        except (*_FETCH_FAULTS, jwt.PyJWTError, SetupError) as fault:
+            log.error("Cannot get the keys of the issuer %s: %s", self._config.issuer, _why(fault))
             if known:
                 return known
             raise ApiError("The OIDC issuer's keys cannot be had.", status=503) from None
@@ -80,15 +82,31 @@ class _Issuer:
 
     async def _fetch(self) -> Any:
         config = self._config
-        async with aiohttp.ClientSession(timeout=_FETCH_TIMEOUT, trust_env=True) as session:
+        async with aiohttp.ClientSession(timeout=_FETCH_TIMEOUT, middlewares=[_private]) as session:
 
             async def get(url: str) -> Any:
-                require_private_channel(url)
-                async with session.get(url, raise_for_status=True) as reply:
+                proxy = proxy_for(URL(url))
+                async with session.get(url, proxy=proxy, raise_for_status=True) as reply:
                     return await reply.json(content_type=None)
 
             discovery = f"{config.issuer.rstrip('/')}/.well-known/openid-configuration"
             return await get(config.jwks_url or (await get(discovery))["jwks_uri"])
+
+
+async def _private(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Sees each request, so that no redirect leads to a channel that others can write to."""
+    require_private_channel(str(request.url))
+    return await send(request)
+
+
+def _why(fault: Exception) -> str:
+    """The `repr` of aiohttp's errors, and the text of some, has the proxy's password."""
+    if isinstance(fault, aiohttp.ClientResponseError):
+        who = "the proxy" if isinstance(fault, aiohttp.ClientHttpProxyError) else "it"
+        return f"{who} answered {fault.status}"
+    return f"{type(fault).__name__}: {fault}"
 
 
 def _require_permission(claims: dict[str, Any], config: OidcConfig) -> None:
