@@ -1,13 +1,15 @@
 """What is deleted is gone: from the API, the model's prompts, the inspector and the files."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
+import asyncpg
 import openai
 import pytest
 from support.chunks import delta, finish
 from support.http import request
 from support.processes import eventually
-from support.stores import copies, is_gone
+from support.stores import copies, is_gone, query
 from support.tools import TOOLS, output, user
 
 from callwright.testing import Chunks, call
@@ -80,6 +82,29 @@ def test_a_response_under_way_does_not_outlive_its_conversation(own, store):
 
     assert eventually(lambda: inspector(client)[1]["responses"] == [])
     assert is_gone(store, "the-question")
+
+
+def test_nor_does_one_that_begins_during_the_deletion(own, store, database):
+    if database != "postgresql":
+        pytest.skip("SQLite has one writer at a time")
+    _, client = own
+    chat = client.sdk.conversations.create(items=[user("Hi")]).id
+
+    def until_waiting(count):
+        eventually(lambda: len(query(store, "SELECT 1 FROM pg_locks WHERE NOT granted")) == count)
+
+    with asyncio.Runner() as runner, ThreadPoolExecutor(2) as pool:
+        holder = runner.run(asyncpg.connect(store))
+        runner.run(holder.execute("BEGIN; SELECT 1 FROM conversation_items FOR UPDATE"))
+        deleting = pool.submit(client.sdk.conversations.delete, chat)
+        until_waiting(1)
+        asking = pool.submit(client.ask, "the-question", conversation=chat)
+        until_waiting(2)
+        runner.run(holder.close())
+
+    assert deleting.result().deleted
+    assert is_gone(store, "the-question")
+    assert isinstance(asking.exception(), openai.BadRequestError)
 
 
 @pytest.mark.parametrize("text", ["the-start", "the-question", "the-own-id", "the-answer"])

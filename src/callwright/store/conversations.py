@@ -78,7 +78,8 @@ class Conversations:
         return query, (item_id, conversation_id)
 
     def measuring(self, conversation_id: str) -> Statement:
-        return "SELECT size FROM conversations WHERE id = ?", [conversation_id]
+        """An update, so that it waits for a deletion that is under way."""
+        return "UPDATE conversations SET size = size WHERE id = ? RETURNING size", [conversation_id]
 
     async def append(self, tenant: str, conversation_id: str, items: list[Item]) -> None:
         """All or none. The ids are looked for again if another writer has come in between."""

@@ -42,10 +42,12 @@ async def delete_response(store: Store, tenant: str, response_id: str) -> None:
 async def delete_conversation(store: Store, tenant: str, conversation_id: str) -> None:
     """With its responses, which have its items too. One under way loses its lease, and fails."""
     key = [conversation_id]
+    releasing = "DELETE FROM leases WHERE conversation_id = ?", key
     await store.database.write(
         revisions.raising(tenant),
-        ("DELETE FROM leases WHERE conversation_id = ?", key),
+        releasing,  # Before the conversation, which is the order in which a response locks them.
         ("DELETE FROM conversations WHERE id = ?", key),
+        releasing,  # A response may have begun in between.
         ("DELETE FROM conversation_items WHERE conversation_id = ?", key),
         *deleting_responses("conversation_id = ?", key),
     )
