@@ -9,6 +9,7 @@ import pytest
 from support.chunks import delta, finish
 from support.http import request
 from support.processes import eventually
+from support.shop import trusted
 from support.stores import copies, is_gone, query
 from support.tools import TOOLS, output, user
 
@@ -131,6 +132,24 @@ def test_an_item_of_a_conversation(own, store, text):
     assert (ids["Kept"] in listed, ids[text] in listed) == (True, False)
     with pytest.raises(openai.NotFoundError):
         client.ask([{"type": "item_reference", "id": ids[text]}])
+
+
+def test_an_item_is_not_deleted_under_a_response_that_would_store_it_again(start, store, shop):
+    model, client = start(store=store, allow_mcp=["127.0.0.1"])
+    chat, items = client.sdk.conversations.create().id, client.sdk.conversations.items
+    model.replies(call("mcp__shop__find", sku="a1"), Chunks(delta(content="So far"), 60, finish()))
+    running = client.sdk.responses.create(
+        model="m", input="Hi", conversation=chat, tools=[trusted(shop.url)], background=True
+    )
+    eventually(lambda: len(model.requests) == 2)
+    [made] = [item for item in items.list(chat) if item.type == "mcp_call"]
+
+    with pytest.raises(openai.BadRequestError, match="being written"):
+        items.delete(made.id, conversation_id=chat)
+    client.sdk.responses.cancel(running.id)
+    items.delete(made.id, conversation_id=chat)
+
+    assert made.id not in [item.id for item in client.sdk.responses.retrieve(running.id).output]
 
 
 def test_a_call_that_was_repaired(own, store):

@@ -21,6 +21,8 @@ from callwright.protocol.items import Item
 from callwright.protocol.listing import spell_out
 from callwright.protocol.paging import PageQuery, first_page
 from callwright.protocol.request import Metadata
+from callwright.runs.record import conversation_locked
+from callwright.store.conversations import State
 from callwright.store.deletion import delete_conversation, delete_item
 from callwright.store.references import resolved
 from callwright.store.store import Store
@@ -90,14 +92,19 @@ class ConversationRoutes:
         return json_reply(item)
 
     async def delete_item(self, request: web.Request, grant: Grant) -> web.StreamResponse:
-        conversation = await self._named(request, grant)
+        state = await self._state(request, grant)
+        if state.is_in_use:  # That response may have the item, and would store it again.
+            raise conversation_locked()
+        conversation = state.conversation
         await delete_item(self.store, grant.tenant, conversation.id, request.match_info["item"])
         return json_reply(conversation)
 
     async def _named(self, request: web.Request, grant: Grant) -> Conversation:
+        return (await self._state(request, grant)).conversation
+
+    async def _state(self, request: web.Request, grant: Grant) -> State:
         """Every route passes here, which is what keeps it within the tenant."""
-        state = await self.store.conversations.state(grant.tenant, request.match_info["id"])
-        return state.conversation
+        return await self.store.conversations.state(grant.tenant, request.match_info["id"])
 
     async def _items(self, given: list[Raw] | None, grant: Grant) -> list[Item]:
         items = await resolved(self.store, grant.tenant, decode_input(given, "items"))
