@@ -27,6 +27,7 @@ EXAMPLE = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
 BARE = ("--way", "bare")
 LOOKUP, RENEWAL = ("--task", "library.how_late"), ("--task", "library.renew_overdue")
 LOOK, RENEW = call("list_loans"), call("renew", loan_id="L-17")
+RENEW_AS_TEXT = '{"name": "renew", "arguments": {"loan_id": "L-17"}}'
 
 
 class Evaluation:
@@ -104,6 +105,7 @@ def test_the_halves_are_alike(halves):
     [
         ([LOOK, RENEW, "Done."], None),
         ([call("renew", loan_id="l-17"), "Done."], None),
+        ([f"<tool_call>[1]</tool_call><tool_call>{RENEW_AS_TEXT}</tool_call>", "Done."], None),
         ([call("renew"), call("other"), call("renew", '{"loan'), RENEW, "Done."], None),
         ([LOOK, "Done."], "missing effect: renew(loan_id='L-17')"),
         ([[RENEW, RENEW], "Done."], "unwanted effect: renew(loan_id='L-17')"),

@@ -1,5 +1,8 @@
 """The two loops that an application would write. Neither knows anything of programs."""
 
+import json
+import re
+from contextlib import suppress
 from typing import Any
 
 from openai import AsyncOpenAI
@@ -9,6 +12,7 @@ from callwright.commands.evaluation.ways import CUT_OFF, as_text
 
 # A round through Callwright may need no request to the model, so the limit on those is not enough.
 _ROUNDS = 100
+_TAGGED_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
 
 
 class Unfinished(Exception):
@@ -32,14 +36,28 @@ async def bare_loop(
         choice = completion.choices[0]
         history.append(message := choice.message.to_dict(exclude_none=True, warnings=False))
         message.setdefault("content", "")
-        calls = [call for call in choice.message.tool_calls or () if call.type != "custom"]
+        calls = [
+            (call.id, call.function.name, call.function.arguments)
+            for call in choice.message.tool_calls or ()
+            if call.type != "custom"
+        ] or _calls_left_in(choice.message.content or "")
         if not calls and choice.finish_reason == "length":
             raise Unfinished(CUT_OFF)
         if not calls:
             return choice.message.content or ""
-        for call in calls:
-            output = world.call(call.function.name, as_text(call.function.arguments))
-            history.append({"role": "tool", "tool_call_id": call.id, "content": output})
+        for call_id, name, arguments in calls:
+            output = world.call(name, as_text(arguments))
+            history.append({"role": "tool", "tool_call_id": call_id, "content": output})
+
+
+def _calls_left_in(text: str) -> list[tuple[str, str, Any]]:
+    """Where a server does not parse the commonest format, anyone's loop would soon do so."""
+    calls = []
+    for at, body in enumerate(_TAGGED_CALL.findall(text)):
+        with suppress(ValueError, LookupError, TypeError):
+            call = json.loads(body)
+            calls.append((f"call_{at}", str(call["name"]), call.get("arguments", {})))
+    return calls
 
 
 async def responses_loop(client: AsyncOpenAI, model: str, world: World, history: list[Any]) -> str:
