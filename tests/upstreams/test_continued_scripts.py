@@ -2,7 +2,8 @@
 
 import pytest
 from support.chunks import in_pieces, whole_stream
-from support.scripts import Talk, js
+from support.scripts import FIND, SEND, Talk, js
+from support.tools import tool
 
 from callwright.testing import HttpError, reasoning
 
@@ -13,7 +14,23 @@ ANN = {"id": "p7"}
 @pytest.fixture(params=[False, True], ids=["json", "sse"])
 def talk(request, start):
     upstream = {"programs": "first", "overrides": {"continues_replies": True}}
-    return Talk(*start(stream=request.param, upstream=upstream))
+    return AimedTalk(*start(stream=request.param, upstream=upstream))
+
+
+class AimedTalk(Talk):
+    def __call__(self, request, *replies, aim="nothing", **results):
+        """`aim` is the tool that the model names when it is first asked what the request is for."""
+        return super().__call__(
+            request, lambda asked: asked.last_message + aim, *replies, **results
+        )
+
+    def lead_after(self, request, *pieces, **options):
+        """How the reply is begun after the last of these pieces."""
+        first, *later = pieces
+        replies = [f"```js\n{first}", *(going_on(self, one) for one in later)]
+        self.model.always(lambda asked: "No.")
+        self(request, *replies, **options)
+        return self.model.requests[len(pieces) + 1].last_message.rpartition("\n")[2]
 
 
 def going_on(talk, text):
@@ -30,7 +47,7 @@ def test_a_reply_goes_on_after_each_value_and_ends_in_the_answer(talk):
 
     assert talk.calls == [("find_people", {"name": "Ann"}), ("greet", {"person_id": "p7"})]
     assert answer.text == "Done."
-    first, second, third = talk.model.requests
+    _, first, second, third = talk.model.requests
     assert (first.body["stop"], second.body["continue_final_message"]) == (["\n// =>"], True)
     assert second.messages[-1] == {
         "role": "assistant",
@@ -51,7 +68,12 @@ def test_an_earlier_script_is_shown_with_its_answer(talk):
 @pytest.mark.parametrize(
     ("request_", "piece", "result", "ending"),
     [
-        ("Greet Ann.", 'greet({person_id: "p1"});', "", "person_id first.\nconst found ="),
+        (
+            "Greet Ann.",
+            'greet({person_id: "p1"});',
+            "",
+            "find_people or tools.paint.\nconst found =",
+        ),
         ("Find Dr Ann.", 'find_people({name: "Dr Ann"});', "[]", '"Dr".\nconst found ='),
         ("Wait for Ann.", 'find_people({name: "Ann"});', "busy", "yet.\nwhile"),
         ("Is Ann free?", 'find_people({name: "Ann"});', "busy", '// => "busy"\n'),
@@ -66,7 +88,7 @@ def test_the_next_statement_is_begun_for_a_model_that_would_give_up(
 
     talk(request_, f"```js\n{piece}", find_people=result)
 
-    assert talk.model.requests[1].last_message.endswith(ending)
+    assert talk.model.requests[2].last_message.endswith(ending)
 
 
 def test_a_statement_that_failed_is_not_there_to_be_copied(talk):
@@ -74,8 +96,8 @@ def test_a_statement_that_failed_is_not_there_to_be_copied(talk):
 
     talk("Count.", "```js\nconst sum = nope + 1;", *rest)
 
-    assert "nope + 1" not in talk.read_by_model(1)
-    assert talk.model.requests[2].last_message == "\n```js\nconst sum = 1 + 1;\n// => 2\n"
+    assert "nope + 1" not in talk.read_by_model(2)
+    assert talk.model.requests[3].last_message == "\n```js\nconst sum = 1 + 1;\n// => 2\n"
 
 
 @pytest.mark.parametrize("words", ["`p7` is her id.", '```json\n{"id": "p7"}\n```'])
@@ -92,13 +114,13 @@ def test_code_for_the_user_that_has_our_mark_arrives_whole(talk, language):
     answer = talk("How do I add?", begun, going_on(talk, rest))
 
     assert (answer.text, answer.usage.total_tokens > 0) == (begun + rest, True)
-    assert "stop" not in talk.model.requests[1].body
+    assert "stop" not in talk.model.requests[2].body
 
 
 def test_a_model_that_reasons_gets_replies_of_its_own(talk):
     talk("Find Ann.", [reasoning("I will look."), FIND_ANN], "She is p7.", find_people=ANN)
 
-    assert talk.model.requests[1].messages[-1]["role"] == "user"
+    assert talk.model.requests[2].messages[-1]["role"] == "user"
 
 
 def test_a_server_that_will_not_go_on_gets_whole_turns(talk):
@@ -125,3 +147,95 @@ def test_a_comment_in_place_of_a_first_call_is_no_answer(talk):
     rest = [going_on(talk, one) for one in (' find_people({name: "Ann"});', "```\nShe is p7.")]
 
     assert talk("Find Ann.", made_up, *rest, find_people=ANN).text == "She is p7."
+
+
+def test_the_model_is_asked_once_for_its_main_tool_and_is_reminded_of_it(talk):
+    rest = [going_on(talk, one) for one in ("send_card({person_id: ann.id});", "```\nSent.")]
+
+    answer = talk("Post Ann a card.", FIND_ANN, *rest, aim="send_card", find_people=ANN)
+
+    question, *later = talk.model.requests
+    assert "send_card(person_id)" in question.messages[0]["content"]
+    assert [one["content"] for one in question.messages[1:2]] == ["Post Ann a card."]
+    assert (len(later), answer.text) == (3, "Sent.")
+    assert "Post Ann a card.\n\n(Likely main tool: send_card)" in talk.read_by_model()
+
+
+def test_a_name_that_is_no_tool_is_no_aim(talk):
+    answer = talk("What is a card?", "Stiff paper.", aim="define")
+
+    assert (answer.text, "main tool" in talk.read_by_model()) == ("Stiff paper.", False)
+
+
+@pytest.mark.parametrize(
+    ("request_", "found", "lead"),
+    [
+        ("Send Ann a card.", {"id": "p7", "name": "Ann"}, "const found = send_card"),
+        ("Send Ann a card.", "[]", ""),
+        ("Send Ann a card.", {"id": "p8", "name": "Bob"}, ""),
+        ("Send Ann a card if she is ill.", {"id": "p7", "name": "Ann"}, ""),
+        ("Find Ann, but don't send a card.", {"id": "p7", "name": "Ann"}, ""),
+        ("Did we send Ann a card?", {"id": "p7", "name": "Ann"}, ""),
+        ("Schreib Ann, falls sie krank ist.", {"id": "p7", "name": "Ann"}, ""),
+    ],
+)
+def test_only_a_plain_order_leads_to_a_change(talk, request_, found, lead):
+    piece = FIND_ANN.removeprefix("```js\n")
+
+    assert talk.lead_after(request_, piece, aim="send_card", find_people=found) == lead
+
+
+@pytest.mark.parametrize(
+    ("piece", "others", "lead"),
+    [
+        ('send_card({person_id: "p1"});', ["list_persons", "list_cards"], " = list_persons"),
+        ('send_card({person_id: "Ann"});', ["list_persons", "list_cards"], " = list_persons"),
+        ("send_card({person_id: 1 + 1});", ["list_persons"], ""),
+        ('send_card({person_id: "p1"});', ["purge_persons"], "const found ="),
+        ("const one = list_person();", ["list_persons"], " = list_persons"),
+    ],
+)
+def test_a_missing_value_leads_to_the_tool_that_reads_it(talk, piece, others, lead):
+    talk.tools = [SEND, *map(tool, others)]
+
+    begun = talk.lead_after("Send Ann a card.", piece)
+
+    assert (begun.removeprefix("const persons"), talk.calls) == (lead, [])
+
+
+@pytest.mark.parametrize(
+    ("request_", "lead"),
+    [
+        ("Count the Oslo people.", "const chosen = all.rows.filter(one => one.town"),
+        ("Count those from Oslo and Rome.", ""),
+        ("Count the adults.", ""),
+    ],
+)
+def test_a_value_that_the_request_names_leads_to_a_filter(talk, request_, lead):
+    rows = [{"town": "Oslo", "kind": "adult"}, {"town": "Rome", "kind": "adult"}]
+    piece = 'const all = find_people({name: ""});'
+
+    assert talk.lead_after(request_, piece, find_people={"rows": rows}) == lead
+
+
+@pytest.mark.parametrize(
+    ("request_", "piece", "lead"),
+    [
+        ("Pay $250.", "pay({cents: 250000});", "const cents = 250 *"),
+        ("If it is due, pay $250.", "pay({cents: 25000});", "if"),
+        ("Pay Ann.", 'const who = "Bob";\nconst sum = 5;', "const found = tools.pay"),
+    ],
+)
+def test_a_slip_before_a_change_leads_to_its_mending(talk, request_, piece, lead):
+    talk.tools = [FIND, tool("pay", cents="integer")]
+
+    assert (talk.lead_after(request_, piece, aim="pay"), talk.calls) == (lead, [])
+
+
+def test_a_model_that_is_stuck_has_its_script_closed(talk):
+    again = [going_on(talk, " x = nope;")] * 3
+
+    answer = talk("Count.", "```js\nconst x = nope;", *again, going_on(talk, "I cannot."))
+
+    assert talk.model.requests[-1].last_message.endswith("```\n\n")
+    assert answer.text == "I cannot."

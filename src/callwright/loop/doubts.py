@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from math import isclose
 
 import msgspec
 
@@ -13,12 +14,32 @@ from callwright.loop.transcript.pending import OpenProgram
 from callwright.loop.turn.building import history_of
 from callwright.protocol.items import FunctionCallOutput, Message, text_of
 from callwright.protocol.model import ProgramResult
-from callwright.protocol.scripts import ALREADY_DONE, LOOK_UP, NOT_GIVEN, ONLY_ASKED
+from callwright.protocol.scripts import (
+    ALREADY_DONE,
+    LOOK_UP,
+    MISCOUNTED,
+    NOT_ASKED,
+    NOT_GIVEN,
+    ONLY_ASKED,
+    UNCHECKED,
+)
+from callwright.protocol.words import HAS_A_CONDITION, is_id, stems_of
 from callwright.tools.admission import ValidCall
-from callwright.tools.guesses import changes_something, is_id, only_reads
+from callwright.tools.guesses import changes_something, only_reads
+from callwright.tools.tool import Tool
 
 _ONLY_A_QUESTION = re.compile(
     r"\s*(?:who|what|when|where|which|how (?:many|much|long))\b(?! about| if)[^.?!\n]*\?\s*",
+    re.IGNORECASE,
+)
+_DECIDES = re.compile(r"\b(?:if|filter|switch)\b|\?|&&")
+_LIKE_AN_ID = re.compile(r"(?=.*\d)(?:[A-Za-z][\w-]{3,40}|[\da-f]{7,40}|\d+\.\d+\.\d+)")
+_NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,15}(?:\.\d+)?")
+_UNITS = (1, 60, 100)  # 2 hours are 120 minutes, and 2 dollars 200 cents.
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_SPEAKS_OF_TIME = re.compile(
+    r"\d[-/.:]\d|\d(?:st|nd|rd|th)\b|day|tomorrow|tonight|week|month|year|\bnow\b"
+    r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -43,6 +64,10 @@ class Doubts:
                 yield ONLY_ASKED, False
             if (tool.name, canonical(call.payload)) in self._done:
                 yield ALREADY_DONE.format(f"{tool.name}({excerpt(call.payload, 200)})"), False
+            if self._is_unasked(tool):
+                yield NOT_ASKED.format(tool.name), False
+            if HAS_A_CONDITION.search(self._request) and not _DECIDES.search(self._code):
+                yield UNCHECKED, False
         arguments = msgspec.json.decode(call.payload) if tool.type != "custom" else {}
         schemas = parameters.get("properties", {})
         described = [str(one | {"enum": None}) for one in schemas.values() if isinstance(one, dict)]
@@ -52,19 +77,40 @@ class Doubts:
             if not isinstance(value, str | int) or not self._is_written(value):
                 continue
             is_choice = isinstance(schema, dict) and len(schema.get("enum", ())) > 1
-            if is_id(key) and not is_choice:
+            if (is_id(key) or _is_like_an_id(value)) and not is_choice:
                 if not _holds(said, value) and not _holds(self._read, value):
-                    yield LOOK_UP.format(key), True
-                elif " " in str(value) and not _holds(self._read, value):
+                    yield LOOK_UP.format(key), is_id(key)
+                elif _is_a_name(key, value) and not _holds(self._read, value, exactly=True):
                     yield LOOK_UP.format(key), False  # A name, where its id belongs.
             elif isinstance(value, int):
-                if value > 1 and not _holds(said, value) and not _holds(self._read, value):
-                    yield (NOT_GIVEN if self._read else LOOK_UP).format(key), False
+                if value > 1 and not _holds(self._read, value):
+                    yield from self._about_a_number(key, value, said)
+            elif _DATE.match(value):
+                is_given = _SPEAKS_OF_TIME.search(self._spoken) or value[:10] in self._read
+                if not (is_given or only_reads(tool)):
+                    yield NOT_GIVEN.format(key), False
             elif not only_reads(tool) and len(value) <= _LONGEST_NAME:
                 known = (said if is_choice else f"{said} {self._read}").lower()
                 words = _WORD.findall(value.lower())
-                if words and not any(word[:5] in known for word in words):
+                if words and not any(word[:4] in known for word in words):
                     yield NOT_GIVEN.format(key), False
+
+    def _about_a_number(self, key: str, value: int, said: str) -> Iterator[tuple[str, bool]]:
+        if any(isclose(one * unit, value) for one in _numbers_in(said) for unit in _UNITS):
+            return
+        for given in _numbers_in(self._request):
+            if given > 1 and any(isclose(given * 10**zeros, value) for zeros in (1, 3, 4)):
+                yield MISCOUNTED.format(key, f"{given:.15g}"), False
+                return
+        is_an_id = not self._read or str(value).startswith("123")  # As models make them up.
+        yield (LOOK_UP if is_an_id else NOT_GIVEN).format(key), False
+
+    def _is_unasked(self, tool: Tool) -> bool:
+        """The request has no word of this change, and has some of another."""
+        request = stems_of(self._said)
+        changes = filter(changes_something, self._context.catalog.for_programs.values())
+        asked = [one for one in changes if request & _subject_of(one)]
+        return bool(asked) and tool not in asked
 
     def _is_written(self, value: str | int) -> bool:
         return bool(re.search(rf"[:=]\s*[\"'`]?{_whole(value)}", self._code))
@@ -93,6 +139,10 @@ class Doubts:
         )
 
     @cached_property
+    def _spoken(self) -> str:
+        return " ".join(text_of(one.content) for one in self._messages if one.role == "user")
+
+    @cached_property
     def _said(self) -> str:
         texts = [text_of(one.content) for one in self._messages]
         return " ".join([self._context.request.instructions or "", *texts])
@@ -109,9 +159,27 @@ class Doubts:
         return " ".join(text_of(one.output) for one in outputs)
 
 
+def _subject_of(tool: Tool) -> frozenset[str]:
+    schemas = tool.function.parameters.get("properties", {}).values()
+    choices = [one.get("enum", ()) for one in schemas if isinstance(one, dict)]
+    return stems_of(f"{tool.own_name} {tool.function.description} {choices}")
+
+
+def _is_a_name(key: str, value: str | int) -> bool:
+    return " " in str(value) or (key.lower().endswith("id") and str(value).isalpha())
+
+
+def _is_like_an_id(value: str | int) -> bool:
+    return isinstance(value, str) and bool(_LIKE_AN_ID.fullmatch(value))
+
+
+def _numbers_in(text: str) -> list[float]:
+    return [float(one.replace(",", "")) for one in _NUMBER.findall(text)]
+
+
 def _whole(value: str | int) -> str:
     return rf"(?<![^\W_]){re.escape(str(value))}(?![^\W_])"
 
 
-def _holds(text: str, value: str | int) -> bool:
-    return bool(re.search(_whole(value), text, re.IGNORECASE))
+def _holds(text: str, value: str | int, *, exactly: bool = False) -> bool:
+    return bool(re.search(_whole(value), text, 0 if exactly else re.IGNORECASE))

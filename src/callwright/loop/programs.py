@@ -27,7 +27,7 @@ from callwright.protocol.items import (
     parts_of,
     text_of,
 )
-from callwright.protocol.scripts import is_listing, is_piece, listing_of
+from callwright.protocol.scripts import Listing, Stop, is_listing, is_piece, listing_of
 from callwright.sandbox.messages import Blocked, Diverged, Ended, Entry, Job, Start
 from callwright.schema import results
 from callwright.schema.pages import paging_parameter
@@ -134,7 +134,7 @@ async def _advance(context: Context, program: OpenProgram) -> Round | ProgramOut
         if not (journal or job.prelude) and (
             flaw := await rehearsal.fault_in(context, job, calls.values(), expected)
         ):
-            return failed(program, flaw)
+            return _flawed(program, flaw)
         await asyncio.sleep(halt.sleep_ms / 1000)
         return calls
 
@@ -149,6 +149,14 @@ def _ended(program: OpenProgram, start: Start, halt: Ended) -> ProgramOutput:
     if halt.ok:
         return ProgramOutput(program.item.call_id, halt.text, "completed")
     return failed(program, halt.text)
+
+
+def _flawed(program: OpenProgram, flaw: str) -> ProgramOutput:
+    if not is_piece(program.item.code):
+        return failed(program, flaw)
+    fault, _, place = flaw.rpartition("\n")
+    listing = Listing(0, "", Stop(place.partition(": ")[2], fault, ""))
+    return ProgramOutput(program.item.call_id, str(listing), "incomplete")
 
 
 def failed(program: OpenProgram, text: str) -> ProgramOutput:
@@ -183,8 +191,7 @@ def _expected(start: Start, script: Inheritance | None, tool: Tool | None) -> re
     if script is None:
         return expected
     paging = "" if changes_something(tool) else paging_parameter(tool.function.parameters)
-    is_known = bool(schema) or tool in script.tools_seen
-    return replace(expected, is_known=is_known, paging_parameter=paging)
+    return replace(expected, is_known=tool in script.tools_seen, paging_parameter=paging)
 
 
 def _has_joined_rows(entry: Entry) -> bool:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import msgspec
 from msgspec.structs import replace
 
+from callwright.concurrency.offload import offload
 from callwright.errors import ApiError
 from callwright.loop.context import Context
 from callwright.protocol.encoding import encode
@@ -87,7 +88,7 @@ class _Rehearsal:
             if len(job.journal) + len(halt.calls) > _MAX_CALLS:
                 break
             for call in halt.calls:
-                if refusal := self._refusal(call):
+                if refusal := await offload(self._refusal, call):
                     job.refusals[call.ordinal] = refusal
                 else:
                     job.journal[call.ordinal] = self._entry(call, only_closed)

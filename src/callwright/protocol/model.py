@@ -65,11 +65,25 @@ class Sampling(Struct, frozen=True):
     server_fields: dict[str, Any] = {}
 
 
+class Sketch(Struct, frozen=True):
+    """What a tool seems to be for. The sets hold the stems of words."""
+
+    name: str
+    path: str  # As a script calls it.
+    brief: str
+    reads: bool  # It surely changes nothing.
+    changes: bool  # Both are false if its words leave that open.
+    needs: frozenset[str]
+    gives: frozenset[str]  # From its name and its result's fields.
+    mentions: frozenset[str]  # From its description.
+
+
 class ProgramTools(Struct):
     """What programs can call, for an upstream that prompts for programs in its own way."""
 
     functions: Sequence[Function]
     declarations: str  # As a script calls them.
+    sketches: Sequence[Sketch]
 
 
 class Turn(Struct, frozen=True, kw_only=True):

@@ -14,12 +14,16 @@ SHOWS = "// =>"
 LOOK_UP = "Look up the {} first."
 NOT_GIVEN = "The user did not give the {}."
 ONLY_ASKED = "The user only asked a question, so nothing is to be changed."
+MISCOUNTED = "Compute the {} from {}."
+NOT_ASKED = "The user did not ask for {}."
+UNCHECKED = "The request has a condition. Check it first."
 ALREADY_DONE = "This is already done: {}"
 
 _LISTING = re.compile(
     r"// Calls so far: (\d{1,9})\n(.*?)(?:^// Stopped at: ([^\n]*)\n// ([^\n]*)\n(.*))?",
     re.DOTALL | re.MULTILINE,
 )
+_PLURAL = re.compile(r"(?:[A-Z]|(?<![A-Za-z]))[a-z]{2,}s(?![a-z.])")
 _LINE_ENDS = re.compile(r"\r\n|[\r\n\u2028\u2029]")
 
 
@@ -66,6 +70,12 @@ def listing_of(item: object) -> Listing | None:
 
 def values_in(text: str) -> list[str]:
     return re.findall(rf"(?m)^{SHOWS} (.*)", text)
+
+
+def variable_for(path: str) -> str:
+    """What a model would call the result of this tool."""
+    noun = _PLURAL.search(path)
+    return noun[0].lower() if noun and noun[0] not in (path, "tools") else "found"
 
 
 def comment(text: str) -> str:

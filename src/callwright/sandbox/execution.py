@@ -71,7 +71,8 @@ class Execution:
                 self.fail("Error: there is no statement to run.")
                 return
         try:
-            sources = candidates(self._script.code if self._script else self._code)
+            code = self._script.code if self._script else self._code
+            sources = candidates(code, is_script=bool(self._script))
         except Unsupported as refusal:
             self.fail(f"SyntaxError: {refusal.advice}", refusal.line)
             return
@@ -149,6 +150,9 @@ class Execution:
                 continue
             if not self._script:
                 raise GuestFault("unknown")
+            if report.step and report.step[0] == "NaN":
+                self.fail("NaN: it computed with what is no number, such as a heading.")
+                return
             printed, self._printed = [self._output()] if self._printed else [], []
             limit = self._settings.output_bytes
             if not self._script.step([excerpt(one, limit) for one in report.step or ()], printed):

@@ -1,7 +1,7 @@
 """Follows a piece of a script statement by statement, and writes its listing.
 
 A piece stops where its author has yet to see something: at a statement that uses the first result
-of a tool without a schema, and after one that keeps such a result, or has joined pages.
+of a tool, which it could not foresee, and after one that keeps such a result, or has joined pages.
 """
 
 import re
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from callwright.errors import excerpt
-from callwright.protocol.scripts import SHOWS, Listing, Stop, comment, shown
+from callwright.protocol.scripts import SHOWS, Listing, Stop, comment, shown, variable_for
 from callwright.sandbox.messages import Entry
 from callwright.sandbox.source import parse
 from callwright.sandbox.syntax import (
@@ -32,6 +32,8 @@ _CALLS_SHOWN = 8
 _CHARACTERS_OF_A_CALL = 600
 _NOTHING = "Nothing was done."
 _QUOTED_KEY = re.compile(r'(?<=[{,])"([A-Za-z_]\w*)":')
+_COMPARED_TEXT = re.compile(r"""(?:[=!]==?\s*|\.includes\()["'`]""")
+_LOOPS = re.compile(r"=>|\b(?:for|while|function)\b")
 _DECLARATIONS = ("lexical_declaration", "variable_declaration")
 _SHOW_THEIR_ARGUMENT = ("console", "text")
 
@@ -59,6 +61,7 @@ class Script:
         self._kept = ""
         self._made: list[Entry] = []  # By the current statement.
         self._has_news = False
+        self._guesses_values = bool(_COMPARED_TEXT.search(piece))
 
     @property
     def code(self) -> str:
@@ -72,7 +75,7 @@ class Script:
         """Notes a result. Returns the argument for its next page, if that is to be joined."""
         self._calls += 1
         self._made.append(entry)
-        self._has_news |= self._is_own and not entry.expected.is_known
+        self._has_news |= self._is_news(entry)
         parameter = entry.expected.paging_parameter
         if not parameter or entry.is_error or self._current.call != entry.name:
             return None
@@ -85,8 +88,7 @@ class Script:
         return following
 
     def must_show(self, entry: Entry) -> bool:
-        is_new = self._is_own and not entry.expected.is_known
-        return is_new and entry.name.rpartition("__")[2] in self._current.uses
+        return self._is_news(entry) and entry.name.rpartition("__")[2] in self._current.uses
 
     def step(self, values: list[str], printed: list[str]) -> bool:
         """Notes the end of a statement. Returns whether the next is to run."""
@@ -107,6 +109,8 @@ class Script:
 
     def stopped(self, fault: str, printed: list[str]) -> Listing:
         made = self._made if self._is_own else []
+        if not fault and len(made) == 1 and (named := self._named(made[0])):
+            return Listing(self._calls, self._kept + named)
         lines = [shown(f"{_call(one)};", _result(one)) for one in made[-_CALLS_SHOWN:]]
         if len(made) > _CALLS_SHOWN:
             lines.insert(0, comment(f"{len(made) - _CALLS_SHOWN} earlier calls have run too."))
@@ -114,6 +118,23 @@ class Script:
             lines.append(comment("=> " + "\n".join(printed)))
         line = "" if self.is_empty else excerpt(self._current.source.partition("\n")[0], 200)
         return Listing(self._calls_kept, self._kept, Stop(line, fault, "".join(lines)))
+
+    def _is_news(self, entry: Entry) -> bool:
+        """A schema tells the shape of a result, but not its values, nor that it is an error."""
+        expected = entry.expected
+        is_misfit = expected.types <= {"object", "array"} and entry.result[:1] not in "{["
+        is_foreseen = expected.shape and not (self._guesses_values or is_misfit)
+        return self._is_own and not (expected.is_known or is_foreseen)
+
+    def _named(self, entry: Entry) -> str:
+        """A call that was stopped to be shown, as a statement that later ones can build on."""
+        name = variable_for(entry.name)
+        earlier = " ".join(one.source for one in self._statements[: self._at])
+        is_whole = max(2 * len(entry.argument), len(entry.result)) <= _CHARACTERS_OF_A_CALL
+        is_one_of_many = _LOOPS.search(self._current.source.partition(entry.name)[0])
+        if entry.is_error or not is_whole or is_one_of_many or re.search(rf"\b{name}\b", earlier):
+            return ""
+        return shown(f"const {name} = {_call(entry)};", entry.result)
 
     @property
     def _current(self) -> _Statement:

@@ -41,6 +41,8 @@ _MARKED_OPTIONAL = {
 }
 _OPERATORS_OF_TESTS = {"!", "&&", "||", *EQUALITIES}
 _MAY_SHRINK = {"-", "%", "/", "/="}
+_WANT_NUMBERS = {"+", "+=", "<", "<=", ">", ">="}
+_FIELDS = {"member_expression", "subscript_expression"}
 _MAY_BE_A_PROMISE = {"identifier", "call_expression", "member_expression", "subscript_expression"}
 _WITHOUT_A_LINE = {
     *("lexical_declaration", "variable_declaration", "return_statement", "throw_statement"),
@@ -54,7 +56,7 @@ class Unsupported(Exception):
         self.line = node.start_point[0] + 1
 
 
-def candidates(code: str) -> list[str]:
+def candidates(code: str, *, is_script: bool = False) -> list[str]:
     """Functions to try in order. The plain one is for JavaScript that the parser has misread."""
     plain = _FENCE.sub(r"\1\3", code)
     data = plain.encode()
@@ -63,7 +65,7 @@ def candidates(code: str) -> list[str]:
     try:
         if (meant := mended(data, root)) != data:
             data, (root, nodes) = meant, parse(meant)
-        rewritten = _Rewriter(data, own, any(map(_is_big_int, nodes))).program(root)
+        rewritten = _Rewriter(data, own, any(map(_is_big_int, nodes)), is_script).program(root)
     except RecursionError:
         raise Unsupported("The program is nested too deeply.", root) from None
     helpers = ", ".join(own + name for name in _HELPERS)
@@ -109,10 +111,11 @@ def _mistaken_for_types(nodes: list[Node]) -> list[Node]:
 
 
 class _Rewriter:
-    def __init__(self, data: bytes, own: str, knows_big_ints: bool) -> None:
+    def __init__(self, data: bytes, own: str, knows_big_ints: bool, is_script: bool) -> None:
         self._data = data
         self._own = own
         self._knows_big_ints = knows_big_ints
+        self._is_script = is_script
 
     def program(self, root: Node) -> str:
         """The last expression is kept: it is the result of a program that gives no other."""
@@ -159,6 +162,8 @@ class _Rewriter:
             )
         if kind in FUNCTIONS:
             return self._function(node)
+        if self._is_script and (operands := _field_and_number(node)):
+            return self._with_amount(node, *operands)
         if (
             not self._knows_big_ints
             and _operator(node) in _MAY_SHRINK
@@ -178,6 +183,11 @@ class _Rewriter:
         return self._joined(
             node, lambda one: guarded(self._any(one)) if one == right else self._any(one)
         )
+
+    def _with_amount(self, node: Node, field: Node, other: Node) -> str:
+        """As `js/scripts.js` says, a text such as "12.50" or "91%" counts as its number."""
+        amount = f" $amount({self._any(field)}, {self._any(other)})"
+        return self._joined(node, lambda one: amount if one == field else self._any(one))
 
     def _function(self, node: Node) -> str:
         """An async function becomes a plain one that calls it and hands its promise to `watch`."""
@@ -249,6 +259,18 @@ def _is_big_int(node: Node) -> bool:
 def _operator(node: Node) -> str | None:
     operator = node.child_by_field_name("operator")
     return operator and operator.type
+
+
+def _field_and_number(node: Node) -> tuple[Node, Node] | None:
+    """The operands, if a field is added to or compared with what is harmless to read twice."""
+    operator = _operator(node)
+    left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+    if not (left and right and operator in _WANT_NUMBERS):
+        return None
+    for field, other in [(right, left), (left, right)][: 1 if operator in ("+", "+=") else 2]:
+        if field.type in _FIELDS and other.type in ("number", "identifier"):
+            return field, other
+    return None
 
 
 def _is_test(node: Node) -> bool:

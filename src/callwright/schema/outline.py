@@ -1,9 +1,9 @@
 """What a schema says of each place in a value, whichever of its alternatives the value takes."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
+from callwright.concurrency.lazy import lazy
 from callwright.protocol.tools import JsonSchema
 from callwright.schema.mending import resolve
 
@@ -38,7 +38,7 @@ class Outline:
             for one in self._parts
         )
 
-    @cached_property
+    @lazy
     def wants_integer(self) -> bool:
         kinds = (_kinds(_parts([one], self._root)) for one in self._schemas)
         return any("integer" in one and "number" not in one for one in kinds)

@@ -6,12 +6,12 @@ import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cached_property
 from typing import Any, NoReturn
 
 import msgspec
 from msgspec import Raw
 
+from callwright.concurrency.lazy import lazy
 from callwright.protocol.encoding import encode
 
 _FENCED = re.compile(r"```[\w+-]*+[ \t]*+\r?\n?(.*)```", re.DOTALL)
@@ -68,7 +68,7 @@ class Written:
     def __init__(self, text: str) -> None:
         self._given = text
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         """Of a string, the JSON that it holds."""
         text = _respelled(self._given)
@@ -77,7 +77,7 @@ class Written:
     def __getitem__(self, step: str | int) -> "Written":
         return self._members[str(step)]
 
-    @cached_property
+    @lazy
     def _members(self) -> dict[str, "Written"]:
         members = _MEMBERS.decode(self.text)
         pairs = members.items() if isinstance(members, dict) else enumerate(members)

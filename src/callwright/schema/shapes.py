@@ -24,6 +24,14 @@ def shape_of(schema: JsonSchema) -> Shape:
     return _shape([schema], schema, iter(range(_MAX_SUBSCHEMAS)), _MAX_DEPTH)
 
 
+def field_names(schema: JsonSchema) -> Iterator[str]:
+    """At any depth."""
+    shapes = [shape_of(schema)]
+    for shape in shapes:  # Grows while it is read.
+        yield from shape.fields
+        shapes += [*shape.fields.values(), *filter(None, [shape.entries])]
+
+
 def _shape(schemas: list[Any], root: JsonSchema, budget: Iterator[int], depth: int) -> Shape:
     parts = _parts(schemas, root, budget)
     if not depth or next(budget, None) is None:

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from hashlib import sha256
 from itertools import islice
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import jsonschema_rs
 import msgspec
 
+from callwright.concurrency.lazy import lazy
 from callwright.concurrency.memo import Memo
 from callwright.concurrency.offload import expect, isolated
 from callwright.errors import InvalidRequest, costly, excerpt
@@ -55,17 +56,17 @@ class Schema:
     def __reduce__(self) -> tuple[Callable[[bytes], "Schema"], tuple[bytes]]:
         return _already_mended, (self._json,)
 
-    @cached_property
+    @lazy
     def _validator(self) -> jsonschema_rs.Validator:
         expect(self._seconds_to_build)
         return jsonschema_rs.validator_for(self._rules, **OPTIONS)
 
-    @cached_property
+    @lazy
     def _breadth(self) -> float:
         expect(len(self._json) * _SECONDS_PER_BYTE / 5)
         return cost.breadth_of(self._rules)
 
-    @cached_property
+    @lazy
     def _outline(self) -> Outline:
         known: dict[frozenset[int], Outline] = {}
         # They form a cycle, and the collector counts objects: it would leave megabytes lying.

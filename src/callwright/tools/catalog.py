@@ -1,9 +1,9 @@
 """The catalog: what a model and its programs can call at one point of a conversation."""
 
 from collections.abc import Collection, Sequence, Set
-from functools import cached_property
 from typing import TYPE_CHECKING
 
+from callwright.concurrency.lazy import lazy
 from callwright.concurrency.offload import expect
 from callwright.errors import InvalidRequest
 from callwright.protocol.model import RUN_PROGRAM, Function, ProgramTools
@@ -47,13 +47,13 @@ class Inventory:
                 problem = f"Only programs may call the tool '{tool.name}'"
                 raise _needs(problem, "programmatic_tool_calling")
 
-    @cached_property
+    @lazy
     def index(self) -> "Index":
         from callwright.tools.ranking import Index
 
         return Index(self.deferred)
 
-    @cached_property
+    @lazy
     def deferred_names(self) -> set[str]:
         return {name for one in self.deferred for name in (one.function.name, *self.paths_of(one))}
 
@@ -87,18 +87,19 @@ class Catalog:
             declarations = program_guide.declare(self.for_programs.values())
             functions = [tool.function for tool in self.for_programs.values()]
             for_scripts = program_guide.declare_for_scripts(self.for_programs.values())
-            self.program_tools = ProgramTools(functions, for_scripts)
+            sketches = list(map(program_guide.sketch_of, self.for_programs.values()))
+            self.program_tools = ProgramTools(functions, for_scripts, sketches)
             self._add(RunProgram(program_guide.describe_run_program(declarations)))
         self.direct = {name: one for name, one in self.by_alias.items() if "direct" in one.callers}
         self.direct_functions: list[Function] = [tool.function for tool in self.direct.values()]
 
-    @cached_property
+    @lazy
     def spellings(self) -> names.Spellings:
         expect(len(self.inventory.tools) * _SECONDS_PER_TOOL)
         known = (*self.by_alias.values(), *self.inventory.deferred)
         return names.Spellings((tool.function.name, tool.other_names) for tool in known)
 
-    @cached_property
+    @lazy
     def paths(self) -> list[str]:
         """What programs can call, as they write it."""
         return list(dict.fromkeys(map(program_guide.path_of, self.for_programs.values())))

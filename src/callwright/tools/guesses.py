@@ -1,48 +1,38 @@
-"""What the names of a tool and of its parameters suggest. Few tools say any of it outright."""
+"""Whether a tool reads or changes something, by its words. Few tools say it outright."""
 
 import re
 
+from callwright.protocol.words import READS, words_of
 from callwright.tools.tool import Tool
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_IDS = {"id", "ref", "uuid", "sku", "code", "number", "key"}
-_READS = {"get", "list", "find", "search", "lookup", "read", "show", "fetch", "query", "describe"}
-_CHANGES = {
-    *("add", "apply", "approve", "archive", "assign", "book", "buy", "cancel", "change", "close"),
-    *(
-        "charge",
-        "create",
-        "delete",
-        "edit",
-        "issue",
-        "mark",
-        "move",
-        "order",
-        "pay",
-        "post",
-        "refund",
-    ),
-    *("reject", "remove", "rename", "renew", "request", "reserve", "save", "schedule", "send"),
-    *("set", "start", "stop", "submit", "transfer", "update", "write"),
+_ONLY_VERBS = {
+    *("add", "apply", "approve", "assign", "buy", "cancel", "close", "create", "delete", "disable"),
+    *("edit", "enable", "invite", "notify", "publish", "reject", "remove", "rename", "renew"),
+    *("reserve", "reset", "restart", "retry", "save", "send", "submit", "update", "write"),
 }
-
-
-def is_id(key: str) -> bool:
-    return not _IDS.isdisjoint(word.removesuffix("s") for word in _words(key)[-1:])
+_ALSO_NOUNS = {
+    *("archive", "book", "change", "charge", "deploy", "issue", "lock", "mark", "move", "order"),
+    *("pay", "place", "post", "put", "refund", "request", "schedule", "set", "start", "stop"),
+    "transfer",
+}
+_CHANGES = _ONLY_VERBS | _ALSO_NOUNS
+_OPENS_AN_ORDER = re.compile(r"\s*([A-Za-z]+?)s? (?:an?|the|one)\b")
 
 
 def only_reads(tool: Tool) -> bool:
-    words = _words(tool.own_name)
-    return tool.is_read_only or (not _READS.isdisjoint(words) and not changes_something(tool))
+    words = words_of(tool.own_name)
+    return tool.is_read_only or (not READS.isdisjoint(words) and not changes_something(tool))
 
 
 def changes_something(tool: Tool) -> bool:
-    """By its verb, which stands first, or last after a plural: `cancel_order`, `orders_cancel`."""
-    first, *rest = _words(tool.own_name) or [""]
-    is_lookup = tool.is_read_only or not _READS.isdisjoint(rest[-1:]) or rest[-1:] == ["status"]
-    verb = rest[-1] if rest and first.endswith("s") else first
-    return verb in _CHANGES and not is_lookup
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
+    """By its verb: `cancel_order`, `orders_refund`, `order_cancel`, or "Starts a backup."."""
+    first, *rest = words_of(tool.own_name) or [""]
+    last = rest[-1] if rest else first
+    if tool.is_read_only or first in READS or last in (*READS, "status"):
+        return False
+    described = _OPENS_AN_ORDER.match(tool.function.description)
+    return (
+        (last if first.endswith("s") else first) in _CHANGES
+        or last in _ONLY_VERBS
+        or bool(described and described[1].lower() in _CHANGES)
+    )

@@ -2,11 +2,17 @@
 
 from collections.abc import Iterable
 
+from callwright.errors import excerpt
+from callwright.protocol.model import Sketch
 from callwright.protocol.tools import JsonSchema
+from callwright.protocol.words import stems_of
 from callwright.schema.declarations import Declarations, plain_path, tool_path
 from callwright.schema.results import unwrapped
+from callwright.schema.shapes import field_names
+from callwright.tools.guesses import changes_something, only_reads
 from callwright.tools.tool import Tool
 
+_CHARACTERS_OF_A_BRIEF = 160
 _GUIDE = """\
 Run a JavaScript program that calls tools. Use it for loops, for calls that depend on other \
 calls, and to filter or compute over results: you see only what the program returns or prints.
@@ -34,11 +40,25 @@ def declare_for_scripts(tools: Iterable[Tool]) -> str:
     for tool in tools:
         parameter = tool.parameter_type(types)
         result = f": {types.type_of(schema)}" if (schema := result_schema(tool)) else ""
-        path = path_of(tool) if tool.type == "custom" else plain_path(path_of(tool))
-        line = f"{path}({'' if parameter == '{}' else parameter}){result}"
+        line = f"{_path_in_scripts(tool)}({'' if parameter == '{}' else parameter}){result}"
         about = " ".join(tool.function.description.split())
-        lines.append(line.replace(" /* integer */", "") + f" // {about}" * bool(about))
-    return "\n".join(types.named_types() + lines)
+        lines.append(line + f" // {about}" * bool(about))
+    return "\n".join(types.named_types() + lines).replace(" /* integer */", "")
+
+
+def sketch_of(tool: Tool) -> Sketch:
+    parameters, about = tool.function.parameters, " ".join(tool.function.description.split())
+    taken = ", ".join(parameters.get("properties", ()))
+    return Sketch(
+        tool.function.name,
+        _path_in_scripts(tool),
+        brief=f"{tool.function.name}({taken}) // {excerpt(about, _CHARACTERS_OF_A_BRIEF)}",
+        reads=only_reads(tool),
+        changes=changes_something(tool),
+        needs=stems_of(" ".join(parameters.get("required", ()))),
+        gives=stems_of(" ".join([tool.own_name, *field_names(result_schema(tool) or {})])),
+        mentions=stems_of(about),
+    )
 
 
 def result_schema(tool: Tool) -> JsonSchema | None:
@@ -55,3 +75,7 @@ def describe_run_program(declarations: str) -> str:
 
 def path_of(tool: Tool) -> str:
     return tool_path(tool.namespace, tool.name)
+
+
+def _path_in_scripts(tool: Tool) -> str:
+    return path_of(tool) if tool.type == "custom" else plain_path(path_of(tool))

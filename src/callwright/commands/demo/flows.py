@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import click
-from openai import OpenAI
+from openai import DefaultHttpxClient, OpenAI
 from openai.types.responses import Response
 
 _MAX_REQUESTS = 10
@@ -27,7 +27,7 @@ class Task:
 
 
 def state_on_server(base_url: str, model: str, task: Task) -> str:
-    client = OpenAI(base_url=base_url, api_key="unused")
+    client = _client(base_url)
     response = client.responses.create(model=model, tools=task.tools, input=task.question)
     for _ in range(_MAX_REQUESTS):
         if not (results := _run_calls(response, task)):
@@ -43,7 +43,7 @@ def state_on_server(base_url: str, model: str, task: Task) -> str:
 
 
 def state_in_client(base_url: str, model: str, task: Task) -> str:
-    client = OpenAI(base_url=base_url, api_key="unused")
+    client = _client(base_url)
     items: list[Any] = [{"role": "user", "content": task.question}]
     for _ in range(_MAX_REQUESTS):
         response = client.responses.create(model=model, tools=task.tools, input=items)
@@ -55,7 +55,7 @@ def state_in_client(base_url: str, model: str, task: Task) -> str:
 
 def program(base_url: str, model: str, task: Task) -> str:
     """As an Azure application would: under /openai/v1, with a token provider, storing nothing."""
-    client = OpenAI(base_url=base_url.removesuffix("/v1") + "/openai/v1/", api_key=lambda: "unused")
+    client = _client(base_url.removesuffix("/v1") + "/openai/v1/", api_key=lambda: "unused")
     items: list[Any] = [{"role": "user", "content": task.question}]
     for _ in range(_MAX_REQUESTS):
         response = client.responses.create(model=model, tools=task.tools, input=items, store=False)
@@ -99,3 +99,8 @@ def _run_calls(response: Response, task: Task) -> list[Any]:
                 }
             )
     return results
+
+
+def _client(base_url: str, api_key: str | Callable[[], str] = "unused") -> OpenAI:
+    direct = DefaultHttpxClient(trust_env=False)  # A proxy would not find this machine.
+    return OpenAI(base_url=base_url, api_key=api_key, http_client=direct)

@@ -12,10 +12,12 @@ import msgspec
 import openai
 from msgspec import Struct
 from msgspec.structs import replace
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, DefaultAsyncHttpxClient
+from yarl import URL
 
 from callwright.commands.evaluation.cases import Case
 from callwright.commands.evaluation.scoring import Call, Reply
+from callwright.config.proxies import is_this_machine
 from callwright.config.settings import Config, UpstreamConfig
 from callwright.errors import SetupError, excerpt
 from callwright.server.app import serving
@@ -86,7 +88,13 @@ async def own_callwright(upstream: UpstreamConfig) -> AsyncIterator[tuple[AsyncO
         async with (
             serving(Config(port=0, store=str(Path(folder, "eval.db")), upstream=upstream)) as url,
             # Callwright has its own retries and its own limit on waiting.
-            AsyncOpenAI(base_url=url, api_key="unused", max_retries=0, timeout=None) as client,
+            AsyncOpenAI(
+                base_url=url,
+                api_key="unused",
+                max_retries=0,
+                timeout=None,
+                http_client=_http_client(url),
+            ) as client,
         ):
             yield client, await _only_model(client)
 
@@ -131,8 +139,14 @@ async def chat_client(server: UpstreamConfig, key: str | None) -> AsyncIterator[
         default_query=dict(endpoint.base.query),
         api_key=key or "unused",
         timeout=server.timeout_seconds,
+        http_client=_http_client(server.url),
     ) as client:
         yield client
+
+
+def _http_client(url: str) -> DefaultAsyncHttpxClient:
+    """The SDK would send even a request for this machine through a proxy."""
+    return DefaultAsyncHttpxClient(trust_env=not is_this_machine(URL(url).host or ""))
 
 
 async def _catching(ask: Ask, case: Case) -> Reply:

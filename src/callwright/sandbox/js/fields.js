@@ -47,7 +47,7 @@ class Place {
     const subject = this.isRoot ? this.label : `${kind} in ${this.label}`;
     return (this[kind] ??= new Proxy(isList ? Object.create(Array.prototype) : {}, {
       get: (plain, key, value) => {
-        const list = !isList && !(key in plain) && (key in Array.prototype || isIndex(key)) && soleList(value);
+        const list = !isList && !(key in plain) && (key in Array.prototype || isIndex(key)) && listMeantBy(value);
         if (list) return typeof list[key] === "function" ? list[key].bind(list) : list[key];
         const mayLack = isList ? isIndex(key) : this.names.has(key) || this.#isEntry(key);
         if (!mayLack) refuseIfMissing(subject, value, plain, key);
@@ -68,10 +68,25 @@ class Place {
 const nativeKeys = Object.keys;
 const isIndex = (key) => typeof key === "string" && !isNaN(key);
 
-// `{rows: […]}` can only stand for its list. With a further field, it may be one page of several.
-function soleList(value) {
-  const [key, other] = nativeKeys(value);
-  return other === undefined && nativeIsArray(value[key]) && value[key];
+// `{rows: […]}` can only stand for its list, and a dictionary of rows for those rows.
+function listMeantBy(value) {
+  const keys = nativeKeys(value);
+  if (keys.length > 1 && holdsOnlyRows(value, keys)) return isUniform(value) && keys.map((key) => keyedRow(key, value[key]));
+  return keys.length === 1 && nativeIsArray(value[keys[0]]) && value[keys[0]];
+}
+
+const isUniform = (rows) => new Set(Object.values(rows).map((row) => nativeKeys(row).join())).size === 1;
+
+// A model calls the key `id` or `name`. Under any other name, it is shown how to get it.
+function keyedRow(key, row) {
+  const refusing = new Proxy({}, {
+    get(plain, field, keyed) {
+      if (field === "id" || field === "key") return key;
+      refuseIfMissing("a row", keyed, plain, field);
+      return Reflect.get(plain, field, keyed);
+    },
+  });
+  return Object.setPrototypeOf({ name: key, ...row }, refusing);
 }
 
 // `const {a, b} = await Promise.all(…)` means the one result that has each field.

@@ -12,6 +12,16 @@ Object.defineProperty(globalThis, "$shown", {
   },
 });
 
+// APIs give amounts as text. Beside a number, JavaScript would join that to it, or find it no greater.
+const AMOUNT = /^[$€£]?(-?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,14})(?:\.\d+)?) ?%?$/;
+
+Object.defineProperty(globalThis, "$amount", {
+  value(value, other) {
+    const found = typeof other === "number" && typeof value === "string" && AMOUNT.exec(value);
+    return found ? Number(found[1].replaceAll(",", "")) : value;
+  },
+});
+
 function proceed(maxOutput) {
   outputLeft = maxOutput;
   step.resume();

@@ -17,6 +17,7 @@ from callwright.upstreams.chat.pacing import Metronome
 from callwright.upstreams.chat.tailoring import Tailored
 from callwright.upstreams.forcing import Forcing
 from callwright.upstreams.interface import Budget, Deltas, Upstream
+from callwright.upstreams.prompted.aims import Aims
 from callwright.upstreams.prompted.upstream import Prompted
 from callwright.upstreams.recovery.habits import Habits
 from callwright.upstreams.recovery.upstream import Recovering
@@ -30,6 +31,7 @@ class ChatUpstream:
         self.profiles = DetectedProfiles(self.endpoint, config)
         self._metronome = Metronome()
         self._habits = Habits()
+        self._aims = Aims()
         self._wrapped = Stopping(Retrying(self.profiles, self._upstream_for))
 
     def generate(self, turn: Turn, budget: Budget) -> Deltas:
@@ -64,4 +66,4 @@ class ChatUpstream:
         forcing: Upstream = Forcing(native, profile, completions.count_prompt)
         if profile.most_tools:
             forcing = ManyTools(forcing, profile.most_tools)
-        return Tailored(Prompted(forcing, profile), profile)
+        return Tailored(Prompted(forcing, profile, self._aims), profile)

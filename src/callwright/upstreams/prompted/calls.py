@@ -1,7 +1,7 @@
 """A turn in which the tools are listed in the prompt, and the model writes its calls as JSON."""
 
 import json
-from functools import lru_cache
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -33,7 +33,7 @@ def as_text(turn: Turn, profile: Profile) -> Turn:
 
 
 def as_written_calls(turn: Turn, profile: Profile) -> Turn:
-    guide = profile.tool_guide.replace("TOOLS", _as_json(tuple(turn.functions)))
+    guide = profile.tool_guide.replace("TOOLS", _as_json(turn.functions))
     return replace(as_text(turn, profile), instructions=_after(guide, turn), format=None)
 
 
@@ -51,8 +51,7 @@ def _after(guide: str, turn: Turn) -> str:
     return f"{guide}\n\n{turn.instructions}" if turn.instructions else guide
 
 
-@lru_cache(maxsize=64)
-def _as_json(options: tuple[Function, ...]) -> str:
+def _as_json(options: Sequence[Function]) -> str:
     declared = (
         {"name": one.name, "description": one.description, "parameters": one.parameters}
         for one in options

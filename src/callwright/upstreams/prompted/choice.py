@@ -1,7 +1,10 @@
 """A forced call, as JSON that the server holds to a schema."""
 
-from functools import lru_cache
+from hashlib import sha256
 
+import msgspec
+
+from callwright.concurrency.memo import Memo
 from callwright.protocol.model import Function
 from callwright.protocol.request import JsonSchemaFormat
 from callwright.protocol.tools import JsonSchema
@@ -10,10 +13,19 @@ from callwright.schema.dialects import in_dialect, rewrite
 _MAX_PARALLEL_CALLS = 16
 # Without this, a constrained model may write white space for ever.
 _FIXED_SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+_BYTES_KEPT, _BYTES_PER_CHARACTER = 16 * 2**20, 10
+
+_lists: Memo[JsonSchemaFormat] = Memo(
+    _BYTES_KEPT, lambda one: _BYTES_PER_CHARACTER * len(msgspec.json.encode(one.schema))
+)
 
 
-@lru_cache(maxsize=64)
 def list_of_calls(options: tuple[Function, ...], *, parallel: bool) -> JsonSchemaFormat:
+    key = sha256(msgspec.json.encode([(one.name, one.parameters) for one in options])).digest()
+    return _lists.get((key, parallel), lambda: _list_of_calls(options, parallel))
+
+
+def _list_of_calls(options: tuple[Function, ...], parallel: bool) -> JsonSchemaFormat:
     one_call = [
         {
             "type": "object",

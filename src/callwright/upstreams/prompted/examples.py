@@ -5,36 +5,50 @@ its own tools, as the request will, or that would be taken for one kind of examp
 tools in the order of their list, which a small model would otherwise walk through.
 """
 
+from functools import cache
+from typing import NamedTuple
+
 from callwright.protocol.items import Message
 from callwright.protocol.model import HistoryItem
-from callwright.upstreams.prompted.wording import fenced, with_tools
+from callwright.upstreams.prompted.wording import aiming_at, fenced, with_tools
 
 
-def _example(tools: str, request: str, script: str, answer: str) -> list[HistoryItem]:
-    reply = f"{fenced(script)}\n\n{answer}" if script else answer
-    return [Message("user", with_tools(tools.strip(), request)), Message("assistant", reply)]
+class _Example(NamedTuple):
+    tools: str
+    request: str
+    script: str
+    answer: str
+    aim: str = ""
 
 
-EXAMPLES = [
-    *_example(
+@cache
+def examples(*, with_aims: bool) -> list[HistoryItem]:
+    items: list[HistoryItem] = []
+    for tools, request, script, answer, aim in _EXAMPLES:
+        hint = f"\n\n{aiming_at(aim)}" if aim and with_aims else ""
+        items.append(Message("user", with_tools(tools.strip(), request + hint)))
+        items.append(Message("assistant", f"{fenced(script)}\n\n{answer}" if script else answer))
+    return items
+
+
+_EXAMPLES = [
+    _Example(
         """
 get_scan({scan: string}) // Shows how a scan stands.
 close_dome({dome: number}) // Closes a dome.
-list_astronomers() // Lists the astronomers.
 start_scan({dome: number}) // Starts a scan of the sky.""",
-        "Ada Ferro wants a scan. Tell me what it finds.",
+        "Scan from dome 6, and tell me what it finds.",
         """
-list_astronomers();
-// => "Li Wen, dome 2; Ada Ferro, dome 6"
 const started = start_scan({dome: 6});
 // => {"scan":"s41"}
 let status = get_scan({scan: "s41"});
 // => {"state":"busy"}
 while (status.state !== "ready") status = get_scan({scan: "s41"});
 // => {"state":"ready","planets":2}""",
-        "Ada Ferro's scan is done, and found 2 planets.",
+        "The scan is done, and found 2 planets.",
+        aim="start_scan",
     ),
-    *_example(
+    _Example(
         """
 get_hive({code: string}) // Shows one hive.
 book_vet({code: string; day: string}) // Books a vet for a hive.
@@ -51,19 +65,24 @@ const details = hives.hives.map(hive => get_hive({code: hive.code}));
 const total = details.reduce((sum, hive) => sum + hive.kilos, 0);
 // => 47""",
         "Oda Moe has 47 kilos in all.",
+        aim="get_hive",
     ),
-    *_example(
-        "tune_organ({pipe: number}) // Tunes a pipe.", "What is an octave?", "", "Eight notes."
+    _Example(
+        "get_pipe({pipe: number}) // Shows an organ pipe.",
+        "What is an organ stop?",
+        "",
+        "An organ stop is a set of pipes with one kind of sound.",
     ),
-    *_example(
+    _Example(
         """
 list_kilns() // Lists the kilns.
 fire_kiln({kiln: string; degrees: number}) // Fires a kiln.""",
         "fire kiln Z3 please",
         "// The user did not give the degrees.",
         "At how many degrees should I fire kiln Z3?",
+        aim="fire_kiln",
     ),
-    *_example(
+    _Example(
         """
 moor_boat({hull: string}) // Moors a boat.
 paint_boat({hull: string}) // Orders new paint.
@@ -77,8 +96,38 @@ const chosen = boats.filter(boat => boat.kind === "sail" && boat.metres > 9);
 for (const boat of chosen) moor_boat({hull: boat.hull});
 // => moor_boat({hull: "H7"}): Moored""",
         "I moored H7, the only sailing boat over 9 metres.",
+        aim="moor_boat",
     ),
-    *_example(
+    _Example(
+        """
+lend_costume({costume_id: string; actor_id: number; deposit_cents: number}) // Lends a costume.
+list_costumes() // Lists the costumes.
+list_actors() // Lists the actors.""",
+        "Lend Ada Ferro the pirate costume, with a deposit of $35.",
+        """
+const actors = list_actors();
+// => "2: Li Wen; 6: Ada Ferro"
+const costumes = list_costumes();
+// => [{"id":"c9","role":"Queen"},{"id":"c4","role":"Pirate"}]
+lend_costume({costume_id: "c4", actor_id: 6, deposit_cents: 35 * 100});
+// => {"ok":true}""",
+        "I lent Ada Ferro the pirate costume, with a deposit of $35.",
+        aim="lend_costume",
+    ),
+    _Example(
+        """
+get_pigeon({ring: string}) // Shows one pigeon.
+list_flights() // Lists the flights of all pigeons.""",
+        "Today is 2031-05-20.\n\nWhich pigeon has flown farthest this month?",
+        """
+const flights = list_flights();
+// => [{"ring":"R2","day":"2031-04-28","km":90},{"ring":"R5","day":"2031-05-11","km":74}]
+const farthest = flights.filter(one => one.day >= "2031-05-01").sort((a, b) => b.km - a.km)[0];
+// => {"ring":"R5","day":"2031-05-11","km":74}""",
+        "R5 has flown farthest this month: 74 km.",
+        aim="list_flights",
+    ),
+    _Example(
         """
 list_solos({singer_id: number}) // Lists the solos of a singer.
 search_singers({query: string}) // Searches the choir.""",
@@ -87,8 +136,9 @@ search_singers({query: string}) // Searches the choir.""",
 const singers = search_singers({query: "Ivo Lund"});
 // => []""",
         "I could not find a singer named Ivo Lund.",
+        aim="list_solos",
     ),
-    *_example(
+    _Example(
         """
 search_gardeners({query: string}) // Searches gardeners by name.
 list_trees({gardener_id: string}) // All trees of a gardener.
@@ -101,5 +151,19 @@ const tree = get_tree({tag: "T-408"});
 if (tree.phase === "dormant") prune_tree({tag: "T-408"});
 // => Nothing was done.""",
         "T-408 is not dormant, so I did not have it pruned. It is 7 metres high.",
+        aim="prune_tree",
+    ),
+    _Example(
+        """
+list_ponds() // Lists the ponds.
+get_pond({pond: string}) // Shows one pond.
+drain_pond({pond: string; speed: "slow" | "fast"}) // Drains a pond.
+stock_pond({pond: string; fish: number}) // Adds fish.""",
+        "east-2 is leaking, drain it quickly",
+        """
+drain_pond({pond: "east-2", speed: "fast"});
+// => {"hours":3}""",
+        "east-2 is draining, which takes 3 hours.",
+        aim="drain_pond",
     ),
 ]

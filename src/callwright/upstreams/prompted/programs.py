@@ -9,43 +9,54 @@ from msgspec.structs import replace
 
 from callwright.config.profiles import Profile
 from callwright.protocol.items import Message, images_of, text_of
-from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Sampling, Turn
+from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Sampling, Sketch, Turn
 from callwright.protocol.scripts import SHOWS
-from callwright.upstreams.prompted.examples import EXAMPLES
+from callwright.upstreams.prompted.examples import examples
 from callwright.upstreams.prompted.fences import ProgramReader
 from callwright.upstreams.prompted.story import Story
-from callwright.upstreams.prompted.wording import BEGINNING, GIVE_UP, RULES, WRITE_ONE, with_tools
+from callwright.upstreams.prompted.wording import GIVE_UP, RULES, STUCK, WRITE_ONE, beginning
 
+_BLIND_CODE = ["\n\nconst ", "\n\n//"]  # It goes on without having seen a result.
 _MOST_STALLS = 4
 _STALLS_BEFORE_CHANCE = 2  # A greedy model would then write the same statement for ever.
 _TEMPERATURE = 0.7
 
 
-def as_script(turn: Turn, profile: Profile) -> tuple[Turn, ProgramReader]:
+def may_continue(profile: Profile) -> bool:
+    return profile.continues_replies and not profile.opens_reasoning
+
+
+def as_script(turn: Turn, profile: Profile, aim: Sketch | None) -> tuple[Turn, ProgramReader]:
     assert turn.program_tools
     names = {one.name for one in turn.program_tools.functions} | {RUN_PROGRAM}
-    heading = f"{BEGINNING}\n\n{with_tools(turn.program_tools.declarations, '').strip()}"
     standing = list(takewhile(_is_standing, turn.history))
     system = [text_of(one.content) for one in standing if isinstance(one, Message)]
-    may_continue = profile.continues_replies and not profile.opens_reasoning
-    story = Story(turn.history[len(standing) :], names, may_continue)
+    instructions = "\n\n".join(filter(None, [turn.instructions, *system]))
+    continues = may_continue(profile)
+    story = Story(turn.history[len(standing) :], names, continues, turn.program_tools.sketches, aim)
     corrections = Story(turn.corrections, names, continues=False).items
-    if turn.must_call or story.stalls >= _MOST_STALLS:
+    is_stuck = story.stalls >= _MOST_STALLS and not turn.must_call
+    if turn.must_call or (is_stuck and not story.opening()):
         corrections.append(Message("user", WRITE_ONE if turn.must_call else GIVE_UP))
     if corrections:
         story.close()
+    lead: str | None
     said, lead = story.opening() or ("", "")
+    if is_stuck and said:
+        said, lead = f"{said}{STUCK}", None
     sampling = turn.sampling
     if story.stalls >= _STALLS_BEFORE_CHANCE and not sampling.temperature:
         sampling = replace(sampling, temperature=_TEMPERATURE)
-    if may_continue:  # Elsewhere `stop` may be refused. The reader drops what follows in any case.
+    if continues:  # Elsewhere `stop` may be refused. The reader drops what follows in any case.
         stops = [*sampling.server_fields.get("stop", ()), f"\n{SHOWS}"]
+        stops += ["```"] if lead is None else _BLIND_CODE * bool(aim)
         sampling = replace(sampling, server_fields=sampling.server_fields | {"stop": stops})
-    opened = [Message("assistant", f"\n{said}{lead}")] if said else []
+    heading = beginning(turn.program_tools.declarations, instructions)
+    opened = [Message("assistant", f"\n{said}{lead or ''}")] if said else []
     asked = replace(
         turn,
-        instructions="\n\n".join(filter(None, [RULES, turn.instructions, *system])),
-        history=[*EXAMPLES, Message("user", heading), *story.items, *opened],
+        instructions="\n\n".join(filter(None, [RULES, instructions])),
+        history=[*examples(with_aims=continues), Message("user", heading), *story.items, *opened],
         corrections=corrections,
         functions=[one for one in turn.functions if one.name not in names],
         withheld=[one for one in turn.functions if one.name in names],

@@ -4,7 +4,9 @@ A small model does best when it goes on with its own script, in the middle of it
 a statement that failed, however wrong, so there it sees only the calls that had really run.
 """
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 import msgspec
 
@@ -17,22 +19,34 @@ from callwright.protocol.items import (
     images_of,
     text_of,
 )
-from callwright.protocol.model import RUN_PROGRAM, HistoryItem, ProgramResult, Thought
+from callwright.protocol.model import RUN_PROGRAM, HistoryItem, ProgramResult, Sketch, Thought
 from callwright.protocol.scripts import SHOWS, Listing, comment, listing_of, shown
 from callwright.schema.declarations import plain_path, tool_path
 from callwright.upstreams.prompted.nudges import Nudge, nudge_after
-from callwright.upstreams.prompted.wording import OPENING, fenced, go_on
+from callwright.upstreams.prompted.standing import Standing
+from callwright.upstreams.prompted.wording import OPENING, aiming_at, fenced, go_on
+
+_ONLY_CONSTANTS = re.compile(r'(?:const \w+ = (?:"[^"\n]*"|\d+);\n(?://.*\n)?)+')
 
 
 class Story:
-    def __init__(self, history: list[HistoryItem], names: Collection[str], continues: bool) -> None:
+    def __init__(
+        self,
+        history: list[HistoryItem],
+        names: Collection[str],
+        continues: bool,
+        tools: Sequence[Sketch] = (),
+        aim: Sketch | None = None,
+    ) -> None:
         """A direct call of a tool in `names` is told as a statement."""
         self.items: list[HistoryItem] = []
         self.stalls = 0  # How many programs in a row have brought nothing new.
         self.has_script = False  # Since the user last spoke.
         self._continues = self._may_continue = continues
+        self._tools, self._aim = tools, aim
+        self._last_request = next((one for one in reversed(history) if _is_request(one)), None)
         self._script = ""  # The lines that are still open.
-        self._nudge = Nudge()
+        self._nudge: Callable[[], Nudge] = Nudge  # Most are never needed.
         self._request = ""
         self._seen: set[str] = set()
         calls: dict[str, FunctionCall] = {}
@@ -46,26 +60,28 @@ class Story:
 
     def opening(self) -> tuple[str, str] | None:
         """The reply so far, if a script is open, and the start of a statement that ends it."""
-        remark, lead = self._nudge
+        remark, lead = self._nudge()
         return (OPENING + self._script + remark, lead) if self._script or remark or lead else None
 
     def close(self) -> None:
         if self.opening():
-            self._end_reply(self._script + self._nudge.remark)
+            self._end_reply(self._script + self._nudge().remark)
 
     def _add(self, item: HistoryItem) -> None:
         if isinstance(item, Message) and item.role == "assistant" and self._script:
             self.items.append(Message("assistant", fenced(self._script)))
-            self._script, self._nudge = "", Nudge()
+            self._script, self._nudge = "", Nudge
         elif not isinstance(item, Thought):
             self.close()
         elif item.text:
             self.close()
             self._continues = False  # A model that reasons needs a reply of its own to do so.
         self.items.append(item)
-        if isinstance(item, Message) and item.role == "user":
+        if isinstance(item, Message) and _is_request(item):
             self.stalls, self._seen, self._request = 0, set(), text_of(item.content)
             self._continues, self.has_script = self._may_continue, False
+            if self._aim and item is self._last_request:
+                self.items.append(Message("user", aiming_at(self._aim.path)))
 
     def _tell(self, call: FunctionCall, output: FunctionCallOutput) -> None:
         piece = listing_of(output)
@@ -77,8 +93,10 @@ class Story:
         self.stalls = 0 if is_new else self.stalls + 1
         if self._continues and not images_of(output.output):
             ran = output.ran if isinstance(output, ProgramResult) else []
-            self._script += lines if is_new or ran else ""
-            self._nudge = nudge_after(listing, ran, self._request, self.stalls)
+            is_made_up = self._aim and not self._script and _ONLY_CONSTANTS.fullmatch(lines)
+            self._script += lines if (is_new or ran) and not is_made_up else ""
+            standing = Standing(self._request, self._script, self.stalls, self._tools, self._aim)
+            self._nudge = partial(nudge_after, listing, ran, standing)
             return
         if stop := listing.stop:
             lines += comment(f"Stopped at: {stop.line}") + comment(stop.fault) * bool(stop.fault)
@@ -88,7 +106,11 @@ class Story:
 
     def _end_reply(self, lines: str) -> None:
         self.items += [Message("assistant", fenced(lines)), Message("user", go_on(self._request))]
-        self._script, self._nudge = "", Nudge()
+        self._script, self._nudge = "", Nudge
+
+
+def _is_request(item: HistoryItem) -> bool:
+    return isinstance(item, Message) and item.role == "user"
 
 
 def _as_listing(call: FunctionCall, output: FunctionCallOutput) -> Listing:

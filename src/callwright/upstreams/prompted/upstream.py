@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from callwright.concurrency.offload import offload
 from callwright.config.profiles import Profile
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message, text_of
 from callwright.protocol.model import RUN_PROGRAM, Call, Delta, Finish, Text, Turn
 from callwright.upstreams.interface import Budget, Deltas, Upstream, whole_reply
+from callwright.upstreams.prompted.aims import Aims
 from callwright.upstreams.prompted.calls import as_forced_calls, as_text, as_written_calls
 from callwright.upstreams.prompted.nudges import UNFINISHED
-from callwright.upstreams.prompted.programs import as_script, resumed
+from callwright.upstreams.prompted.programs import as_script, may_continue, resumed
 from callwright.upstreams.recovery import calls_made_in, identity
 
 
@@ -19,6 +21,7 @@ from callwright.upstreams.recovery import calls_made_in, identity
 class Prompted:
     upstream: Upstream
     profile: Profile
+    aims: Aims
 
     def generate(self, turn: Turn, budget: Budget) -> Deltas:
         wants_code = turn.programs_first or not self.profile.native_tools
@@ -42,9 +45,14 @@ class Prompted:
         return self.upstream.generate(as_text(turn, self.profile), budget)
 
     async def _with_programs(self, turn: Turn, budget: Budget) -> Deltas:
-        asked, reader = as_script(turn, self.profile)
+        aim, earlier = None, None
+        if may_continue(self.profile):
+            aim, earlier = await self.aims.of(turn, self.upstream, budget)
+        asked, reader = as_script(turn, self.profile, aim)
         async with aclosing(self._with_calls(asked, budget)) as batches:
             async for batch in batches:
+                if earlier and batch and isinstance(batch[-1], Finish):
+                    batch[-1].usage.add(earlier.usage)
                 read = reader.feed(batch)
                 if reader.was_interrupted and self.profile.continues_replies:
                     *read, finish = read
@@ -92,7 +100,8 @@ class Prompted:
 async def forced_by_schema(
     upstream: Upstream, turn: Turn, profile: Profile, budget: Budget
 ) -> Deltas:
-    deltas, finish = await whole_reply(upstream, as_forced_calls(turn, profile), budget)
+    forced = await offload(as_forced_calls, turn, profile)
+    deltas, finish = await whole_reply(upstream, forced, budget)
     text, others = "", []
     for delta in deltas:
         if isinstance(delta, Text) and delta.channel == "output_text":

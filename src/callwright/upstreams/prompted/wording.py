@@ -10,11 +10,13 @@ you write it: after a line, `{SHOWS}` shows its value.
 - Let the program do all loops, conditions and arithmetic.
 - Change only what the user asked you to change.
 After the program, answer the user. If no tool is needed, write no program."""
-BEGINNING = "Those were examples. A new conversation begins here."
 WRITE_ONE = "Reply with a short program in a ```js block."
 GIVE_UP = "Write no further program. Tell the user what you found, and what did not work."
+STUCK = "// This does not work. Say what was found, and what was not.\n```\n\n"
 OPENING = "```js\n"
 
+_BEGINNING = "Those were examples. A new conversation begins here."
+_LONGEST_RECALLED_INSTRUCTIONS = 400
 _GO_ON = "If all of that is done, answer. Otherwise write the next lines in a ```js block."
 _CHARACTERS_RECALLED = 200
 
@@ -23,10 +25,24 @@ def with_tools(declarations: str, request: str) -> str:
     return f"Tools:\n{declarations}\n\n{request}"
 
 
+def beginning(declarations: str, instructions: str) -> str:
+    """After the examples, a small model has forgotten the date that its instructions gave."""
+    again = instructions if len(instructions) <= _LONGEST_RECALLED_INSTRUCTIONS else ""
+    return f"{_BEGINNING}\n\n{with_tools(declarations, again)}".strip()
+
+
+def aiming_at(path: str) -> str:
+    return f"(Likely main tool: {path})"
+
+
 def fenced(code: str) -> str:
     return f"{OPENING}{code.strip()}\n```"
 
 
 def go_on(request: str) -> str:
+    return f"{recalled(request)}\n{_GO_ON}"
+
+
+def recalled(request: str) -> str:
     """A small model loses sight of the request, and stops after its first step."""
-    return f"Request: {excerpt(request.strip(), _CHARACTERS_RECALLED)}\n{_GO_ON}"
+    return f"Request: {excerpt(request.strip(), _CHARACTERS_RECALLED)}"

@@ -7,11 +7,11 @@ word ends it, so prose never waits. What follows the lead is the try's *body*.
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import regex
 
+from callwright.concurrency.lazy import lazy
 from callwright.protocol.model import Function
 from callwright.upstreams.recovery import envelopes
 from callwright.upstreams.recovery.known import heads
@@ -66,7 +66,7 @@ class Tools:
     def __init__(self, functions: Sequence[Function]) -> None:
         self._functions = functions
 
-    @cached_property
+    @lazy
     def by_name(self) -> dict[str, Function]:
         short = {one.name.rpartition("__")[2].lower(): one for one in self._functions}
         return short | {one.name.lower(): one for one in self._functions}
@@ -90,7 +90,7 @@ class Tools:
         """Whether a word of a lead starts like this."""
         return f" {envelopes.plain(stump)}" in self._words
 
-    @cached_property
+    @lazy
     def _words(self) -> str:
         return envelopes.plain(" ".join(["", *_CALL_WORDS, *self.by_name]))
 

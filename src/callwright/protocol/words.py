@@ -1,0 +1,25 @@
+"""What English words in a request, or in the names of a tool, suggest."""
+
+import re
+
+READS = {"get", "list", "find", "search", "lookup", "read", "show", "fetch", "query", "describe"}
+HAS_A_CONDITION = re.compile(r"\b(?:if(?! (?:you|possible))|unless)\b", re.IGNORECASE)
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_IDS = {"id", "ref", "uuid", "sku", "code", "number", "key"}
+_FILLERS = {"th", "and", "for", "from", "with", "all", "any", "it", "thi", "that", "our", "you"}
+_CHARACTERS_READ = 20_000
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name, 0, _CHARACTERS_READ)]
+
+
+def stems_of(text: str) -> frozenset[str]:
+    """Of the words that say what a text or a name is about."""
+    words = (word for word in words_of(text) if len(word) > 2 and word not in READS)
+    return frozenset(word.removesuffix("s").removesuffix("e")[:6] for word in words) - _FILLERS
+
+
+def is_id(key: str) -> bool:
+    return not _IDS.isdisjoint(word.removesuffix("s") for word in words_of(key)[-1:])

@@ -1,0 +1,51 @@
+"""Finds the field of a result's rows that a request is about. A small model forgets to filter."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.schema.declarations import member
+
+_LONGEST_RESULT = 100_000
+_LENGTHS_OF_A_NAME = range(3, 60)
+
+
+def filter_for(request: str, variable: str, result: str) -> str | None:
+    """The start of a filter, if the request names exactly one value that only some rows have."""
+    path, rows = _rows_in(result)
+    request = request.casefold()
+    named = {
+        (field, value)
+        for row in rows
+        for field, value in row.items()
+        if type(value) in (str, int) and _is_named(str(value).casefold(), request)
+    }
+    telling = [one for one in named if any(row.get(one[0]) != one[1] for row in rows)]
+    if len(telling) != 1:
+        return None
+    return f"const chosen = {variable}{path}.filter(one => one{member(telling[0][0])}"
+
+
+def _is_named(value: str, request: str) -> bool:
+    is_in = len(value) in _LENGTHS_OF_A_NAME and value in request
+    return is_in and bool(re.search(rf"(?<![\w.,$]){re.escape(value)}s?\b", request))
+
+
+def _rows_in(result: str) -> tuple[str, list[dict[str, Any]]]:
+    """The one list of rows, and how to reach it."""
+    with suppress(*DECODE_FAULTS):
+        value = msgspec.json.decode(result) if len(result) <= _LONGEST_RESULT else None
+        places = {member(key): one for key, one in value.items()} if isinstance(value, dict) else {}
+        if len(places) > 1 and all(isinstance(one, dict) for one in places.values()):
+            return "", list(places.values())  # A script may filter a dictionary of rows.
+        lists = [
+            (path, one)
+            for path, one in (places | {"": value}).items()
+            if isinstance(one, list) and one and all(isinstance(row, dict) for row in one)
+        ]
+        if len(lists) == 1:
+            return lists[0]
+    return "", []

@@ -1,0 +1,77 @@
+"""What a script is forgiven, and which of its calls are held back."""
+
+import pytest
+from support.scripts import FIND, Talk, js
+from support.tools import tool
+
+PAY = tool("pay_bill", cents="integer")
+BOOK = tool("book_room", day="string")
+ROLL_BACK = tool("release_cancel", stage={"enum": ["staging", "production"]})
+COMMIT = tool("get_commit", sha="string")
+
+
+@pytest.fixture
+def talk(start):
+    talk = Talk(*start(upstream={"programs": "first"}))
+    talk.tools = [FIND, PAY, BOOK, ROLL_BACK, COMMIT]
+    return talk
+
+
+def piece(code):
+    return js(f"{code}\n// =>")
+
+
+@pytest.mark.parametrize(
+    ("result", "code", "value"),
+    [
+        ([{"fee": "2.50"}, {"fee": "$1,000"}], "all.reduce((n, one) => n + one.fee, 0);", "1002.5"),
+        ([{"use": "91%"}, {"use": "9%"}], "all.filter(one => one.use > 80).length;", "1"),
+        ([{"zip": "01234"}], "all.map(one => 0 + one.zip);", '["001234"]'),
+        ([{"fee": "2"}], 'all.reduce((text, one) => text + one.fee, "1");', '"12"'),
+        ({"a": {"n": 1}, "b": {"n": 5}}, "all.filter(x => x.n > 2).map(x => x.id);", '["b"]'),
+    ],
+)
+def test_a_script_computes_with_what_a_result_means(talk, result, code, value):
+    looking = piece('const all = find_people({name: ""});')
+
+    talk("Count.", looking, piece(code), "Done.", find_people=[result])
+
+    assert f"{code}\n// => {value}\n" in talk.read_by_model()
+
+
+def test_a_sum_that_is_no_number_is_a_fault(talk):
+    talk("Count.", piece('const sum = parseFloat("fee") + 1;'), "Sorry.")
+
+    assert "computed with what is no number" in talk.read_by_model()
+
+
+def test_a_result_that_was_used_unseen_is_kept_under_a_name(talk):
+    talk.tools = [tool("list_towns"), FIND]
+    blind = piece('const town = list_towns().find(one => one.name === "oslo");')
+
+    talk("Look.", blind, piece("towns[0].name;"), "Oslo.", list_towns=[[{"name": "Oslo"}]])
+
+    assert 'towns[0].name;\n// => "Oslo"' in talk.read_by_model()
+    assert talk.calls == [("list_towns", {})]
+
+
+@pytest.mark.parametrize(
+    ("request_", "code", "doubt"),
+    [
+        ("Pay the bill of $1,150.", "pay_bill({cents: 115000});", None),
+        ("Pay the bill of $25.", "pay_bill({cents: 25000});", "Compute the cents from 25."),
+        ("Pay $2 if it is due.", "pay_bill({cents: 200});", "has a condition"),
+        ("Pay $2, if you can.", "pay_bill({cents: 200});", None),
+        ("Book 2 rooms.", "pay_bill({cents: 2});", "did not ask for pay_bill"),
+        ("Book a room.", 'book_room({day: "2023-06-01"});', "did not give the day"),
+        ("Book a room for Friday.", 'book_room({day: "2023-06-02"});', None),
+        ("Cancel the release in prod.", 'release_cancel({stage: "production"});', None),
+        ("Who broke it?", 'get_commit({sha: "a9b3c4d5"});', "Look up the sha"),
+        ("Find the US president.", 'find_people({name: "John Doe"});', None),
+    ],
+)
+def test_a_call_goes_out_only_if_the_user_can_have_meant_it(talk, request_, code, doubt):
+    talk(request_, piece(code), "Well.")
+
+    assert len(talk.calls) == (0 if doubt else 1)
+    assert (doubt or "// => ") in talk.read_by_model()
