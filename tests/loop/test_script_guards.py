@@ -28,6 +28,11 @@ def piece(code):
         ([{"use": "91%"}, {"use": "9%"}], "all.filter(one => one.use > 80).length;", "1"),
         ([{"zip": "01234"}], "all.map(one => 0 + one.zip);", '["001234"]'),
         ([{"fee": "2"}], 'all.reduce((text, one) => text + one.fee, "1");', '"12"'),
+        ([{"a": "2.50", "b": "1"}], "all.reduce((n, x) => x.a + n + x.b, 0);", "3.5"),
+        ([{"a": "9.50", "b": "10.00"}], "all.map(x => [x.a < x.b, x.a + x.b]);", "[[true,19.5]]"),
+        ([{"area": "12", "line": "34"}], "all.map(x => x.area + x.line);", '["1234"]'),
+        ([{"fee": "2"}], "(n => { for (const x of all) n += x.fee; return n })(1);", "3"),
+        ({"a": {"n": 1}, "b": {"n": 5}}, "all.sort((x, y) => y.n - x.n) && all[0].id;", '"b"'),
         ({"a": {"n": 1}, "b": {"n": 5}}, "all.filter(x => x.n > 2).map(x => x.id);", '["b"]'),
     ],
 )
@@ -37,6 +42,41 @@ def test_a_script_computes_with_what_a_result_means(talk, result, code, value):
     talk("Count.", looking, piece(code), "Done.", find_people=[result])
 
     assert f"{code}\n// => {value}\n" in talk.read_by_model()
+
+
+def test_an_id_that_a_dictionary_lacks_is_not_taken_for_a_position(talk):
+    looking = piece('const all = find_people({name: ""});')
+
+    talk("Look.", looking, piece("all[1].n;"), "No.", find_people=[{7: {"n": 1}, 9: {"n": 5}}])
+
+    assert "// => 5" not in talk.read_by_model()
+    assert "Stopped at: all[1].n" in talk.read_by_model()
+
+
+def test_a_call_that_is_kept_under_a_name_keeps_its_texts(talk):
+    talk.tools = [tool("find_class", name="string"), FIND]
+    blind = piece('const size = find_class({name: "{ a, b }"}).size + 1;')
+
+    talk("Look.", blind, piece("found.size;"), "Two.", find_class=[{"size": 2}])
+
+    assert "found.size;\n// => 2" in talk.read_by_model()
+    assert talk.calls == [("find_class", {"name": "{ a, b }"})]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_a_change"),
+    [
+        *((name, True) for name in ("delete_list", "add_to_list", "mark_as_read", "orders_refund")),
+        *((name, True) for name in ("find_and_delete", "get_or_create_cart", "update_status")),
+        *((name, False) for name in ("order_status", "book_search", "get_order", "issues_list")),
+    ],
+)
+def test_a_question_makes_no_change(talk, name, is_a_change):
+    talk.tools = [tool(name), FIND]
+
+    talk("What is new?", piece(f"{name}();"), "Well.")
+
+    assert talk.calls == ([] if is_a_change else [(name, {})])
 
 
 def test_a_sum_that_is_no_number_is_a_fault(talk):
@@ -60,6 +100,9 @@ def test_a_result_that_was_used_unseen_is_kept_under_a_name(talk):
     [
         ("Pay the bill of $1,150.", "pay_bill({cents: 115000});", None),
         ("Pay the bill of $25.", "pay_bill({cents: 25000});", "Compute the cents from 25."),
+        ("Pay the bill of $25.", "pay_bill({cents: 25});", "Compute the cents from 25."),
+        ("Pay the bill of 25 cents.", "pay_bill({cents: 25});", None),
+        ("Pay the bill 900000000001.", "pay_bill({cents: 900000000002});", "Look up the cents"),
         ("Pay $2 if it is due.", "pay_bill({cents: 200});", "has a condition"),
         ("Pay $2, if you can.", "pay_bill({cents: 200});", None),
         ("Book 2 rooms.", "pay_bill({cents: 2});", "did not ask for pay_bill"),

@@ -175,6 +175,8 @@ def test_a_name_that_is_no_tool_is_no_aim(talk):
         ("Send Ann a card.", {"id": "p8", "name": "Bob"}, ""),
         ("Send Ann a card if she is ill.", {"id": "p7", "name": "Ann"}, ""),
         ("Find Ann, but don't send a card.", {"id": "p7", "name": "Ann"}, ""),
+        ("Can you send Ann a card?", {"id": "p7", "name": "Ann"}, "const found = send_card"),
+        ("I wonder about a card for Ann.", {"id": "p7", "name": "Ann"}, ""),
         ("Did we send Ann a card?", {"id": "p7", "name": "Ann"}, ""),
         ("Schreib Ann, falls sie krank ist.", {"id": "p7", "name": "Ann"}, ""),
     ],
@@ -183,6 +185,16 @@ def test_only_a_plain_order_leads_to_a_change(talk, request_, found, lead):
     piece = FIND_ANN.removeprefix("```js\n")
 
     assert talk.lead_after(request_, piece, aim="send_card", find_people=found) == lead
+
+
+@pytest.mark.parametrize("outcome", ["Error: timed out", {"error": "", "id": 1}])
+def test_a_change_that_has_gone_out_is_not_led_to_again(talk, outcome):
+    pieces = 'send_card({person_id: "p7"});', 'const ann = find_people({name: "Ann"});'
+    results = {"send_card": outcome, "find_people": {"id": "p7", "name": "Ann"}}
+
+    lead = talk.lead_after("Send Ann, p7, a card.", *pieces, aim="send_card", **results)
+
+    assert "send_card" not in lead
 
 
 @pytest.mark.parametrize(

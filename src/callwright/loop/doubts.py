@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import cached_property
-from math import isclose
 
 import msgspec
 
@@ -35,7 +35,15 @@ _ONLY_A_QUESTION = re.compile(
 _DECIDES = re.compile(r"\b(?:if|filter|switch)\b|\?|&&")
 _LIKE_AN_ID = re.compile(r"(?=.*\d)(?:[A-Za-z][\w-]{3,40}|[\da-f]{7,40}|\d+\.\d+\.\d+)")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,15}(?:\.\d+)?")
-_UNITS = (1, 60, 100)  # 2 hours are 120 minutes, and 2 dollars 200 cents.
+_FACTORS = {  # By a word for the unit of a parameter: 2 hours are 120 minutes.
+    "cent": (100,),
+    "penc": (100,),
+    "minut": (60,),
+    "second": (60, 3600),
+    "hour": (24,),
+    "day": (7, 30),
+}
+_MONEY = re.compile(r"(?<=[$€£])\d[\d,.]*|\d[\d,.]*(?= ?(?:dollar|euro|pound|usd|eur|gbp))", re.I)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SPEAKS_OF_TIME = re.compile(
     r"\d[-/.:]\d|\d(?:st|nd|rd|th)\b|day|tomorrow|tonight|week|month|year|\bnow\b"
@@ -43,6 +51,7 @@ _SPEAKS_OF_TIME = re.compile(
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W\d_]{3,}")
+_RECENT_CHARACTERS = 4000
 _LONGEST_NAME = 40  # A longer text is one that the model was meant to write.
 
 
@@ -96,24 +105,31 @@ class Doubts:
                     yield NOT_GIVEN.format(key), False
 
     def _about_a_number(self, key: str, value: int, said: str) -> Iterator[tuple[str, bool]]:
-        if any(isclose(one * unit, value) for one in _numbers_in(said) for unit in _UNITS):
-            return
-        for given in _numbers_in(self._request):
-            if given > 1 and any(isclose(given * 10**zeros, value) for zeros in (1, 3, 4)):
-                yield MISCOUNTED.format(key, f"{given:.15g}"), False
+        factors = [each for unit in stems_of(key) for each in _FACTORS.get(unit, ())]
+        if factors == [100] and (sums := _numbers_in(" ".join(_MONEY.findall(self._request)))):
+            slips = [one for one in sums if any(one * 10**zeros == value for zeros in (0, 1, 3, 4))]
+            if slips and not any(one * 100 == value for one in sums):
+                yield MISCOUNTED.format(key, slips[0]), False
                 return
+        factors = factors or [100, 1000]  # Its unit may be a smaller one, and unnamed.
+        if any(one * factor == value for one in _numbers_in(said) for factor in (1, *factors)):
+            return
         is_an_id = not self._read or str(value).startswith("123")  # As models make them up.
         yield (LOOK_UP if is_an_id else NOT_GIVEN).format(key), False
 
     def _is_unasked(self, tool: Tool) -> bool:
         """The request has no word of this change, and has some of another."""
-        request = stems_of(self._said)
-        changes = filter(changes_something, self._context.catalog.for_programs.values())
-        asked = [one for one in changes if request & _subject_of(one)]
-        return bool(asked) and tool not in asked
+        return bool(self._changes_named) and tool not in self._changes_named
 
     def _is_written(self, value: str | int) -> bool:
         return bool(re.search(rf"[:=]\s*[\"'`]?{_whole(value)}", self._code))
+
+    @cached_property
+    def _changes_named(self) -> list[Tool]:
+        """The model's own messages count, since a user may only say yes to one."""
+        request = stems_of(self._said[-_RECENT_CHARACTERS:])
+        changes = filter(changes_something, self._context.catalog.for_programs.values())
+        return [one for one in changes if request & _subject_of(one)]
 
     @cached_property
     def _earlier(self) -> list[ProgramResult]:
@@ -173,8 +189,8 @@ def _is_like_an_id(value: str | int) -> bool:
     return isinstance(value, str) and bool(_LIKE_AN_ID.fullmatch(value))
 
 
-def _numbers_in(text: str) -> list[float]:
-    return [float(one.replace(",", "")) for one in _NUMBER.findall(text)]
+def _numbers_in(text: str) -> list[Decimal]:
+    return [Decimal(one.replace(",", "")) for one in _NUMBER.findall(text)]
 
 
 def _whole(value: str | int) -> str:

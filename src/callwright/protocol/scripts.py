@@ -24,6 +24,7 @@ _LISTING = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _PLURAL = re.compile(r"(?:[A-Z]|(?<![A-Za-z]))[a-z]{2,}s(?![a-z.])")
+_NO_VARIABLES = ("tools", "class", "this", "extends", "arguments", "implements")
 _LINE_ENDS = re.compile(r"\r\n|[\r\n\u2028\u2029]")
 
 
@@ -75,7 +76,7 @@ def values_in(text: str) -> list[str]:
 def variable_for(path: str) -> str:
     """What a model would call the result of this tool."""
     noun = _PLURAL.search(path)
-    return noun[0].lower() if noun and noun[0] not in (path, "tools") else "found"
+    return noun[0].lower() if noun and noun[0].lower() not in (path, *_NO_VARIABLES) else "found"
 
 
 def comment(text: str) -> str:

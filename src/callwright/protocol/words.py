@@ -3,6 +3,16 @@
 import re
 
 READS = {"get", "list", "find", "search", "lookup", "read", "show", "fetch", "query", "describe"}
+ONLY_VERBS = {
+    *("add", "apply", "approve", "assign", "buy", "cancel", "close", "create", "delete", "disable"),
+    *("edit", "enable", "invite", "notify", "publish", "reject", "remove", "rename", "renew"),
+    *("reserve", "reset", "restart", "retry", "save", "send", "submit", "update", "write"),
+}
+CHANGES = ONLY_VERBS | {  # These are nouns too.
+    *("archive", "book", "change", "charge", "deploy", "issue", "lock", "mark", "move", "order"),
+    *("pay", "place", "post", "put", "refund", "request", "schedule", "set", "start", "stop"),
+    "transfer",
+}
 HAS_A_CONDITION = re.compile(r"\b(?:if(?! (?:you|possible))|unless)\b", re.IGNORECASE)
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -31,7 +31,7 @@ _MOST_PAGES = 20
 _CALLS_SHOWN = 8
 _CHARACTERS_OF_A_CALL = 600
 _NOTHING = "Nothing was done."
-_QUOTED_KEY = re.compile(r'(?<=[{,])"([A-Za-z_]\w*)":')
+_QUOTED_KEY = re.compile(r'([{,])"([A-Za-z_]\w*)":')
 _COMPARED_TEXT = re.compile(r"""(?:[=!]==?\s*|\.includes\()["'`]""")
 _LOOPS = re.compile(r"=>|\b(?:for|while|function)\b")
 _DECLARATIONS = ("lexical_declaration", "variable_declaration")
@@ -160,9 +160,9 @@ class Script:
 
 
 def _call(entry: Entry) -> str:
-    argument = "" if entry.argument == "{}" else _QUOTED_KEY.sub(r" \1: ", entry.argument)
+    argument = _QUOTED_KEY.sub(lambda key: f"{key[1].replace(',', ', ')}{key[2]}: ", entry.argument)
     path = plain_path(tool_path(None, entry.name))
-    return f"{path}({excerpt(argument.replace('{ ', '{'), _CHARACTERS_OF_A_CALL)})"
+    return f"{path}({excerpt(argument, _CHARACTERS_OF_A_CALL) * (argument != '{}')})"
 
 
 def _result(entry: Entry) -> str:

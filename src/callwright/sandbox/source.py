@@ -162,8 +162,8 @@ class _Rewriter:
             )
         if kind in FUNCTIONS:
             return self._function(node)
-        if self._is_script and (operands := _field_and_number(node)):
-            return self._with_amount(node, *operands)
+        if self._is_script and _computes_with_a_field(node):
+            return self._with_amounts(node)
         if (
             not self._knows_big_ints
             and _operator(node) in _MAY_SHRINK
@@ -184,10 +184,15 @@ class _Rewriter:
             node, lambda one: guarded(self._any(one)) if one == right else self._any(one)
         )
 
-    def _with_amount(self, node: Node, field: Node, other: Node) -> str:
+    def _with_amounts(self, node: Node) -> str:
         """As `js/scripts.js` says, a text such as "12.50" or "91%" counts as its number."""
-        amount = f" $amount({self._any(field)}, {self._any(other)})"
-        return self._joined(node, lambda one: amount if one == field else self._any(one))
+        operator = node.child_by_field_name("operator")
+        assert operator
+        sign = self._text(operator.start_byte, operator.end_byte)  # The tree's `<` is disguised.
+        operands = self._joined(node, lambda one: "," if one == operator else self._any(one))
+        if sign == "+=":
+            return f'{self._any(node.children[0])} = $onAmounts("+", {operands})'
+        return f' $onAmounts("{sign}", {operands})'
 
     def _function(self, node: Node) -> str:
         """An async function becomes a plain one that calls it and hands its promise to `watch`."""
@@ -261,16 +266,13 @@ def _operator(node: Node) -> str | None:
     return operator and operator.type
 
 
-def _field_and_number(node: Node) -> tuple[Node, Node] | None:
-    """The operands, if a field is added to or compared with what is harmless to read twice."""
+def _computes_with_a_field(node: Node) -> bool:
     operator = _operator(node)
-    left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
-    if not (left and right and operator in _WANT_NUMBERS):
-        return None
-    for field, other in [(right, left), (left, right)][: 1 if operator in ("+", "+=") else 2]:
-        if field.type in _FIELDS and other.type in ("number", "identifier"):
-            return field, other
-    return None
+    if operator not in _WANT_NUMBERS or node.type == "unary_expression":
+        return False
+    left, right = node.children[0], node.children[-1]
+    is_read_once = operator != "+=" or left.type == "identifier"
+    return is_read_once and not _FIELDS.isdisjoint((left.type, right.type))
 
 
 def _is_test(node: Node) -> bool:

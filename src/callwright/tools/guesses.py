@@ -2,37 +2,36 @@
 
 import re
 
-from callwright.protocol.words import READS, words_of
+from callwright.protocol.words import CHANGES, ONLY_VERBS, READS, words_of
 from callwright.tools.tool import Tool
 
-_ONLY_VERBS = {
-    *("add", "apply", "approve", "assign", "buy", "cancel", "close", "create", "delete", "disable"),
-    *("edit", "enable", "invite", "notify", "publish", "reject", "remove", "rename", "renew"),
-    *("reserve", "reset", "restart", "retry", "save", "send", "submit", "update", "write"),
-}
-_ALSO_NOUNS = {
-    *("archive", "book", "change", "charge", "deploy", "issue", "lock", "mark", "move", "order"),
-    *("pay", "place", "post", "put", "refund", "request", "schedule", "set", "start", "stop"),
-    "transfer",
-}
-_CHANGES = _ONLY_VERBS | _ALSO_NOUNS
 _OPENS_AN_ORDER = re.compile(r"\s*([A-Za-z]+?)s? (?:an?|the|one)\b")
+_OPENS_WITH_A_VERB = re.compile(r"\s*([A-Za-z]+?)(?:e?s)?\b")
+_NEXT_CLAUSE = re.compile(r" (?:and|or|then) ")
+_AFTER_THE_OBJECT = re.compile(r" (?:as|to|from|in|into|on) .*")
 
 
 def only_reads(tool: Tool) -> bool:
     words = words_of(tool.own_name)
-    return tool.is_read_only or (not READS.isdisjoint(words) and not changes_something(tool))
+    described = _OPENS_WITH_A_VERB.match(tool.function.description)
+    says_so = not READS.isdisjoint(words) or (described and described[1].lower() in READS)
+    return tool.is_read_only or (bool(says_so) and not changes_something(tool))
 
 
 def changes_something(tool: Tool) -> bool:
-    """By its verb: `cancel_order`, `orders_refund`, `order_cancel`, or "Starts a backup."."""
-    first, *rest = words_of(tool.own_name) or [""]
-    last = rest[-1] if rest else first
-    if tool.is_read_only or first in READS or last in (*READS, "status"):
-        return False
+    """By its verb: `cancel_order`, `orders_refund`, `find_and_delete`, or "Starts a backup."."""
     described = _OPENS_AN_ORDER.match(tool.function.description)
-    return (
-        (last if first.endswith("s") else first) in _CHANGES
-        or last in _ONLY_VERBS
-        or bool(described and described[1].lower() in _CHANGES)
-    )
+    is_described_so = bool(described and described[1].lower() in CHANGES)
+    clauses = _NEXT_CLAUSE.split(" ".join(words_of(tool.own_name)))
+    return not tool.is_read_only and any(_is_a_change(one, is_described_so) for one in clauses)
+
+
+def _is_a_change(clause: str, is_described_so: bool) -> bool:
+    words = _AFTER_THE_OBJECT.sub("", clause).split(" ")
+    first, last = words[0], words[-1]
+    if first in ONLY_VERBS or (is_described_so and first in CHANGES):
+        return True
+    if first in READS or last in (*READS, "status"):
+        return False
+    has_verb = (last if first.endswith("s") else first) in CHANGES
+    return is_described_so or has_verb or not ONLY_VERBS.isdisjoint(words)

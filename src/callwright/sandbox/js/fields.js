@@ -5,6 +5,7 @@ const MAX_GUARDED = 5000; // Objects of one result. A guard takes memory, and a 
 const MAX_SHOWN = 400;
 const ENTRIES = Symbol("the entries of a list or a dictionary");
 const resultPlaces = new Map(); // By tool.
+const rowLists = new WeakMap(); // By dictionary, so that a sort lasts.
 let hasStrictFields = false;
 let guardsLeft = 0;
 
@@ -47,7 +48,7 @@ class Place {
     const subject = this.isRoot ? this.label : `${kind} in ${this.label}`;
     return (this[kind] ??= new Proxy(isList ? Object.create(Array.prototype) : {}, {
       get: (plain, key, value) => {
-        const list = !isList && !(key in plain) && (key in Array.prototype || isIndex(key)) && listMeantBy(value);
+        const list = !isList && !(key in plain) && (key in Array.prototype || isIndex(key)) && listMeantBy(value, key);
         if (list) return typeof list[key] === "function" ? list[key].bind(list) : list[key];
         const mayLack = isList ? isIndex(key) : this.names.has(key) || this.#isEntry(key);
         if (!mayLack) refuseIfMissing(subject, value, plain, key);
@@ -69,10 +70,13 @@ const nativeKeys = Object.keys;
 const isIndex = (key) => typeof key === "string" && !isNaN(key);
 
 // `{rows: […]}` can only stand for its list, and a dictionary of rows for those rows.
-function listMeantBy(value) {
+function listMeantBy(value, wanted) {
   const keys = nativeKeys(value);
-  if (keys.length > 1 && holdsOnlyRows(value, keys)) return isUniform(value) && keys.map((key) => keyedRow(key, value[key]));
-  return keys.length === 1 && nativeIsArray(value[keys[0]]) && value[keys[0]];
+  if (keys.length === 1) return nativeIsArray(value[keys[0]]) && value[keys[0]];
+  if (isIndex(wanted) && keys.some(isIndex)) return false; // It is an id that is not there.
+  if (!keys.length || !holdsOnlyRows(value, keys) || !isUniform(value)) return false;
+  if (!rowLists.has(value)) rowLists.set(value, keys.map((key) => keyedRow(key, value[key])));
+  return rowLists.get(value);
 }
 
 const isUniform = (rows) => new Set(Object.values(rows).map((row) => nativeKeys(row).join())).size === 1;

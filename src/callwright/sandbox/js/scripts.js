@@ -15,10 +15,26 @@ Object.defineProperty(globalThis, "$shown", {
 // APIs give amounts as text. Beside a number, JavaScript would join that to it, or find it no greater.
 const AMOUNT = /^[$€£]?(-?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,14})(?:\.\d+)?) ?%?$/;
 
-Object.defineProperty(globalThis, "$amount", {
-  value(value, other) {
-    const found = typeof other === "number" && typeof value === "string" && AMOUNT.exec(value);
-    return found ? Number(found[1].replaceAll(",", "")) : value;
+const OPERATIONS = {
+  "+": (a, b) => a + b,
+  "<": (a, b) => a < b,
+  "<=": (a, b) => a <= b,
+  ">": (a, b) => a > b,
+  ">=": (a, b) => a >= b,
+};
+
+function amountIn(value) {
+  if (typeof value !== "string") return typeof value === "number" ? value : null;
+  const found = AMOUNT.exec(value);
+  return found && Number(found[1].replaceAll(",", ""));
+}
+
+Object.defineProperty(globalThis, "$onAmounts", {
+  value(sign, ...operands) {
+    const amounts = operands.map(amountIn);
+    // Two texts of plain digits may be the halves of one code.
+    const areJoined = sign === "+" && operands.every((one) => typeof one === "string" && /^\d+$/.test(one));
+    return OPERATIONS[sign](...(areJoined || amounts.includes(null) ? operands : amounts));
   },
 });
 

@@ -24,7 +24,7 @@ from callwright.protocol.scripts import (
     values_in,
     variable_for,
 )
-from callwright.protocol.words import is_id, stems_of, words_of
+from callwright.protocol.words import is_id, stems_of
 from callwright.upstreams.prompted.rows import filter_for
 from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
 from callwright.upstreams.prompted.wording import recalled
@@ -83,7 +83,7 @@ def _after_stop(stop: Stop, standing: Standing) -> Nudge:
         sources = standing.sources(wanted[1], _CALLED.findall(stop.line))
         return _looking_up(wanted[1], sources) if stalls <= _MOST_LEADS else Nudge(comment(fault))
     if miscounted := _filled_into(MISCOUNTED, fault):
-        return Nudge(lead=f"const {'_'.join(words_of(miscounted[1]))} = {miscounted[2]} *")
+        return Nudge(lead=f"const cents = {miscounted[2]} *")
     if fault == UNCHECKED:
         return Nudge(comment(recalled(standing.request)), "if")
     if any(_filled_into(one, fault) for one in (NOT_GIVEN, NOT_ASKED, ONLY_ASKED, ALREADY_DONE)):
@@ -104,7 +104,7 @@ def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge 
     if unknown := _still_unknown(standing.script, result):
         return Nudge(comment(f'There is no "{unknown}".'))
     aim = standing.open_aim()
-    is_untried = aim and not aim.changes and f"{aim.path}(" not in standing.script
+    is_untried = aim and not aim.changes and not standing.has_called(aim)
     if aim and is_untried and _has_strayed(call, result, standing.request):
         return Nudge(lead=_call_of(aim))
     if IS_A_FAULT.match(result):

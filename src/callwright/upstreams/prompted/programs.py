@@ -17,6 +17,7 @@ from callwright.upstreams.prompted.story import Story
 from callwright.upstreams.prompted.wording import GIVE_UP, RULES, STUCK, WRITE_ONE, beginning
 
 _BLIND_CODE = ["\n\nconst ", "\n\n//"]  # It goes on without having seen a result.
+_NEW_SCRIPT = ["```js\n", "```javascript"]
 _MOST_STALLS = 4
 _STALLS_BEFORE_CHANCE = 2  # A greedy model would then write the same statement for ever.
 _TEMPERATURE = 0.7
@@ -49,7 +50,7 @@ def as_script(turn: Turn, profile: Profile, aim: Sketch | None) -> tuple[Turn, P
         sampling = replace(sampling, temperature=_TEMPERATURE)
     if continues:  # Elsewhere `stop` may be refused. The reader drops what follows in any case.
         stops = [*sampling.server_fields.get("stop", ()), f"\n{SHOWS}"]
-        stops += ["```"] if lead is None else _BLIND_CODE * bool(aim)
+        stops += _NEW_SCRIPT if lead is None else _BLIND_CODE * bool(said)
         sampling = replace(sampling, server_fields=sampling.server_fields | {"stop": stops})
     heading = beginning(turn.program_tools.declarations, instructions)
     opened = [Message("assistant", f"\n{said}{lead or ''}")] if said else []

@@ -10,19 +10,16 @@ from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.schema.declarations import member
 
 _LONGEST_RESULT = 100_000
+_CHARACTERS_OF_A_REQUEST = 1000
 _LENGTHS_OF_A_NAME = range(3, 60)
 
 
 def filter_for(request: str, variable: str, result: str) -> str | None:
     """The start of a filter, if the request names exactly one value that only some rows have."""
     path, rows = _rows_in(result)
-    request = request.casefold()
-    named = {
-        (field, value)
-        for row in rows
-        for field, value in row.items()
-        if type(value) in (str, int) and _is_named(str(value).casefold(), request)
-    }
+    request = request[-_CHARACTERS_OF_A_REQUEST:].casefold()
+    cells = {cell for row in rows for cell in row.items() if type(cell[1]) in (str, int)}
+    named = [cell for cell in cells if _is_named(str(cell[1]).casefold(), request)]
     telling = [one for one in named if any(row.get(one[0]) != one[1] for row in rows)]
     if len(telling) != 1:
         return None

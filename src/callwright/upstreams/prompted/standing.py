@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from callwright.protocol.model import Sketch
-from callwright.protocol.scripts import SHOWS
-from callwright.protocol.words import HAS_A_CONDITION, stems_of
+from callwright.protocol.words import CHANGES, HAS_A_CONDITION, stems_of, words_of
 
-IS_A_FAULT = re.compile(r'\W*err(?:or)?\b|.{0,80}(?:"error"\s*:\s*"|not found|no such)', re.I)
-_IS_NO_PLAIN_ORDER = re.compile(
-    r"\A\W*(?:who|what|wh\w+|how|is|are|was|has|have|did|does|should|tell|show)\b"
-    r"|n['\u2019]t\b|\b(?:not|never|no|without|only|when|once|after|before|until|whether)\b",
+IS_A_FAULT = re.compile(
+    r'\W*err(?:or)?\b(?!")|.{0,80}(?:"error"\s*:\s*"[^"]|not found|no such)', re.I
+)
+_FIRST_WORD = re.compile(
+    r"(?:\A|[.,;:!?] )(?:(?:please|can you|could you|would you|now|then) )*([a-z]+)", re.IGNORECASE
+)
+_HOLDS_BACK = re.compile(
+    r"n['\u2019]t\b|\b(?:not|never|no|without|only|when|once|after|before|until|whether)\b",
     re.IGNORECASE,
 )
 
@@ -22,19 +25,21 @@ class Standing(NamedTuple):
     stalls: int
     tools: Sequence[Sketch]
     aim: Sketch | None
+    called: frozenset[str]  # The names of tools.
+    answered: frozenset[str]  # Those that gave something other than a fault.
 
     def open_aim(self) -> Sketch | None:
         """The aim, if the model may be led to it: to a change, only by a plain order."""
         aim = self.aim
-        if not aim or self._has_run(aim) or HAS_A_CONDITION.search(self.request):
+        if not aim or self._is_spent(aim) or HAS_A_CONDITION.search(self.request):
             return None
-        is_named = stems_of(self.request) & (aim.gives | aim.mentions)
-        is_ordered = is_named and not _IS_NO_PLAIN_ORDER.search(self.request)
-        is_asked = not aim.changes and self.request.rstrip().endswith("?")
-        return aim if aim.reads or is_ordered or is_asked else None
+        return aim if aim.reads or self._orders(aim) else None
+
+    def has_called(self, tool: Sketch) -> bool:
+        return not self.called.isdisjoint(_names_of(tool))
 
     def untried(self) -> list[Sketch]:
-        return [one for one in self.tools if not (one.changes or self._has_run(one))]
+        return [one for one in self.tools if not (one.changes or self._is_spent(one))]
 
     def sources(self, key: str, callers: Sequence[str]) -> list[Sketch]:
         """The untried tools that are likeliest to give the value of `key`, which `callers` take."""
@@ -47,18 +52,21 @@ class Standing(NamedTuple):
         able = [
             one
             for one in self.untried()
-            if not (wanted and wanted <= one.needs) and _callee(one) not in callers
+            if not (wanted and wanted <= one.needs) and _names_of(one).isdisjoint(callers)
         ]
         best = max(map(likelihood, able), default=None)
         return [one for one in able if likelihood(one) == best]
 
-    def _has_run(self, tool: Sketch) -> bool:
-        """Whether a call of it gave something other than a fault."""
-        if f"{_callee(tool)}(" not in self.script:
-            return False
-        with_value = rf"(?m)\b{re.escape(_callee(tool))}\((?s:.*?)^{SHOWS} (.*)"
-        return not all(map(IS_A_FAULT.match, re.findall(with_value, self.script)))
+    def _orders(self, tool: Sketch) -> bool:
+        verbs = {*CHANGES, *words_of(tool.path.rpartition(".")[2])[:1]}
+        is_an_order = not verbs.isdisjoint(_FIRST_WORD.findall(self.request.lower()))
+        is_named = bool(stems_of(self.request) & (tool.gives | tool.mentions))
+        return is_an_order and is_named and not _HOLDS_BACK.search(self.request)
+
+    def _is_spent(self, tool: Sketch) -> bool:
+        """A change may have had its effect although it failed."""
+        return not _names_of(tool).isdisjoint(self.answered if tool.reads else self.called)
 
 
-def _callee(tool: Sketch) -> str:
-    return tool.path.rpartition(".")[2]
+def _names_of(tool: Sketch) -> set[str]:
+    return {tool.name, *re.findall(r"([\w$-]+)\W*\Z", tool.path)}

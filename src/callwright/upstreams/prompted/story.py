@@ -6,7 +6,7 @@ a statement that failed, however wrong, so there it sees only the calls that had
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from functools import cache, partial
 
 import msgspec
 
@@ -23,7 +23,7 @@ from callwright.protocol.model import RUN_PROGRAM, HistoryItem, ProgramResult, S
 from callwright.protocol.scripts import SHOWS, Listing, comment, listing_of, shown
 from callwright.schema.declarations import plain_path, tool_path
 from callwright.upstreams.prompted.nudges import Nudge, nudge_after
-from callwright.upstreams.prompted.standing import Standing
+from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
 from callwright.upstreams.prompted.wording import OPENING, aiming_at, fenced, go_on
 
 _ONLY_CONSTANTS = re.compile(r'(?:const \w+ = (?:"[^"\n]*"|\d+);\n(?://.*\n)?)+')
@@ -49,6 +49,7 @@ class Story:
         self._nudge: Callable[[], Nudge] = Nudge  # Most are never needed.
         self._request = ""
         self._seen: set[str] = set()
+        self._called = self._answered = frozenset[str]()
         calls: dict[str, FunctionCall] = {}
         for item in history:
             if isinstance(item, FunctionCall) and item.name in names:
@@ -80,6 +81,7 @@ class Story:
         if isinstance(item, Message) and _is_request(item):
             self.stalls, self._seen, self._request = 0, set(), text_of(item.content)
             self._continues, self.has_script = self._may_continue, False
+            self._called = self._answered = frozenset()
             if self._aim and item is self._last_request:
                 self.items.append(Message("user", aiming_at(self._aim.path)))
 
@@ -91,18 +93,25 @@ class Story:
         is_new = bool(lines) and lines not in self._seen
         self._seen.add(lines)
         self.stalls = 0 if is_new else self.stalls + 1
+        ran = output.ran if isinstance(output, ProgramResult) else []
+        for made, result in ran or [(call, output)]:
+            self._called |= {made.name}
+            if not IS_A_FAULT.match(text_of(result.output)):
+                self._answered |= {made.name}
         if self._continues and not images_of(output.output):
-            ran = output.ran if isinstance(output, ProgramResult) else []
             is_made_up = self._aim and not self._script and _ONLY_CONSTANTS.fullmatch(lines)
             self._script += lines if (is_new or ran) and not is_made_up else ""
-            standing = Standing(self._request, self._script, self.stalls, self._tools, self._aim)
-            self._nudge = partial(nudge_after, listing, ran, standing)
+            self._nudge = cache(partial(nudge_after, listing, ran, self._standing()))
             return
         if stop := listing.stop:
             lines += comment(f"Stopped at: {stop.line}") + comment(stop.fault) * bool(stop.fault)
         self._end_reply(self._script + lines)
         if images := images_of(output.output):
             self.items.append(Message("user", [InputText("The tools also gave:"), *images]))
+
+    def _standing(self) -> Standing:
+        told = self._request, self._script, self.stalls
+        return Standing(*told, self._tools, self._aim, self._called, self._answered)
 
     def _end_reply(self, lines: str) -> None:
         self.items += [Message("assistant", fenced(lines)), Message("user", go_on(self._request))]
