@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection
 from unittest.mock import patch
 
@@ -18,6 +18,7 @@ from support.processes import eventually, run, serve
 from support.shop import decision, mcp, trusted
 from support.tools import LAMP, PROGRAMS, SAVE_NOTE, SET_LAMP, for_programs, user
 
+from callwright.protocol.ids import response_id_in
 from callwright.testing import Chunks, HttpError, call, program, reasoning
 
 SHIP = call("mcp__shop__ship", order=7)
@@ -135,6 +136,29 @@ def test_a_call_outlasts_a_client_that_hangs_up(model, client, shop, own, stored
 
     assert retry.result().text == "It is shipped,shipped."
     assert [given["order"] for _, given in shop.calls] == [7, 8]
+
+
+@pytest.mark.each_database
+def test_a_call_that_ends_late_brings_back_no_deleted_item(model, plain, shop, own):
+    model.replies(["At once.", SHIP])
+    chat, sdk = plain.sdk.conversations.create().id, plain.sdk
+
+    def deleted(item):
+        with suppress(openai.BadRequestError):  # The response is still being written.
+            return sdk.conversations.items.delete(item.id, conversation_id=chat)
+
+    with results_held(shop):
+        with sent(plain, tools=[trusted(shop.url)], conversation=chat, **own):
+            eventually(lambda: shop.calls)
+        words = sdk.conversations.items.list(chat).data[1]
+        eventually(lambda: deleted(words))
+
+    response_id = response_id_in(words.id)
+    eventually(lambda: sdk.responses.retrieve(response_id).output[-1].output == "shipped")
+    assert (words.content[0].text, sdk.responses.retrieve(response_id).output_text) == (
+        "At once.",
+        "",
+    )
 
 
 @pytest.mark.each_database

@@ -11,9 +11,9 @@ from support.http import request
 from support.processes import eventually
 from support.shop import trusted
 from support.stores import copies, is_gone, query
-from support.tools import TOOLS, output, user
+from support.tools import PROGRAMS, SAVE_NOTE, TOOLS, for_programs, output, user
 
-from callwright.testing import Chunks, call
+from callwright.testing import Chunks, call, program
 
 pytestmark = pytest.mark.each_database
 
@@ -150,6 +150,25 @@ def test_an_item_is_not_deleted_under_a_response_that_would_store_it_again(start
     items.delete(made.id, conversation_id=chat)
 
     assert made.id not in [item.id for item in client.sdk.responses.retrieve(running.id).output]
+
+
+@pytest.mark.parametrize("deleted", ["item", "response"])
+def test_a_program_does_not_come_back_by_the_ids_of_its_calls(own, deleted):
+    model, client = own
+    model.replies(program("await tools.save_note({text: 'a'}); return 'the-' + 'result'"))
+    chat, tools = client.sdk.conversations.create().id, [PROGRAMS, for_programs(SAVE_NOTE)]
+    first = client.ask(conversation=chat, tools=tools)
+    result = output(first.made[0], "ok")
+
+    if deleted == "item":
+        client.sdk.conversations.items.delete(first.output[0].id, conversation_id=chat)
+        client.ask([result], conversation=chat, tools=tools)
+    else:
+        client.sdk.responses.delete(first.id)
+        client.ask([user("Hello"), first.items[1], result], tools=tools)
+
+    heard = str(model.requests[-1].messages)
+    assert ("cut short" in heard, "the-" in heard) == (True, False)
 
 
 def test_a_call_that_was_repaired(own, store):

@@ -31,8 +31,10 @@ class Locker(Generic[T]):
         opened = map(self._seal.decrypt, await self._table.contents(self._id))
         return dict(msgspec.json.decode(plain, type=self._entry) for plain in opened)
 
-    def putting(self, name: str, value: T) -> Statement:
-        return self._table.putting(self._place(name), self._closed(name, value), self._seconds)
+    def putting(self, name: str, value: T, copied_from: str | None = None) -> Statement:
+        """A value that is `copied_from` a response's output goes when any of that is deleted."""
+        content = self._closed(name, value)
+        return self._table.putting(self._place(name), content, self._seconds, copied_from)
 
     def swapping(self, name: str, old: T | None, new: T, seconds: int | None = None) -> Statement:
         """Has an effect, and returns a row, only if the value is still `old`."""

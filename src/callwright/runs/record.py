@@ -13,6 +13,7 @@ from callwright.protocol.items import Item, McpCall
 from callwright.protocol.listing import spell_out
 from callwright.runs.keeper import LeaseKeeper
 from callwright.runs.progress import Progress
+from callwright.store.amendments import amend_calls
 from callwright.store.database import Statement
 from callwright.store.responses import Entry, Origin
 
@@ -80,10 +81,7 @@ class Record:
 
     async def amend(self, calls: list[McpCall]) -> None:
         """Stores the outcomes of calls that ended after their response."""
-        store, statements = self._store, []
-        if conversation_id := self._origin.conversation_id:
-            statements = [store.conversations.amending(conversation_id, call) for call in calls]
-        await store.database.write(*store.responses.amending(self._entry), *statements)
+        await amend_calls(self._store, self._entry, calls)
 
     async def checkpoint(self) -> None:
         """Stores the progress of a background response."""

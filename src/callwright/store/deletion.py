@@ -56,17 +56,17 @@ async def delete_conversation(store: Store, tenant: str, conversation_id: str) -
 
 async def delete_item(store: Store, tenant: str, conversation_id: str, item_id: str) -> None:
     """Also from the response that brought it, or a chain would give it to the model again."""
-    database, is_done = store.database, False
-    while not is_done:
-        revision = await revisions.current(database, tenant)
+
+    async def changes() -> list[Statement]:
         position, item = await store.conversations.located(conversation_id, item_id)
         place, writer = (conversation_id, position), response_id_in(item_id)
-        changes = [store.conversations.removing(conversation_id, item_id)]
-        for row in await database.read(_AROUND, conversation_id, *place, *place, writer):
-            changes += _without(store, row, item)
-        is_latest = revisions.raising_from(tenant, revision)  # Or this could undo another deletion.
-        is_done = await database.write_if(is_latest, *changes) is not None
-    await erase(database)
+        statements = [store.conversations.removing(conversation_id, item_id)]
+        for row in await store.database.read(_AROUND, conversation_id, *place, *place, writer):
+            statements += _without(store, row, item)
+        return statements
+
+    await revisions.revise(store.database, tenant, changes)
+    await erase(store.database)
 
 
 def deleting_responses(which: str, values: Sequence[object]) -> list[Statement]:
@@ -76,6 +76,7 @@ def deleting_responses(which: str, values: Sequence[object]) -> list[Statement]:
         revisions.raising_for(which),
         f"DELETE FROM leases WHERE response_id IN ({ids})",
         f"DELETE FROM events WHERE response_id IN ({ids})",
+        f"DELETE FROM lockers WHERE response_id IN ({ids})",
         *parts.releasing(f"holder IN (SELECT holder FROM responses WHERE {which})"),
         f"DELETE FROM responses WHERE {which}",
     ]
@@ -96,9 +97,9 @@ def _without(store: Store, response: Row, item: Item) -> list[Statement]:
     as_question.describe([], [item], None)
     if timeline.question == as_question.question:
         timeline.question = ""
-    changes = []
+    changes: list[Statement] = []
     if any(one.id == item.id for one in written):
-        changes.append(store.events.clearing(response_id))
+        changes += store.events.clearing(response_id), store.lockers.clearing(response_id)
         for turn in timeline.turns:  # These quote what the model wrote.
             turn.reasks, turn.repairs = (), ()
     kept = ([one for one in items if one.id != item.id] for items in (given, written))

@@ -8,8 +8,8 @@ Place = tuple[str, str]  # A locker, and an entry in it.
 
 _BATCH = 200
 _PUT = """
-    INSERT INTO lockers VALUES (?, ?, ?, ?) ON CONFLICT (locker, entry)
-    DO UPDATE SET expires_at = excluded.expires_at, content = excluded.content
+    INSERT INTO lockers VALUES (?, ?, ?, ?, ?) ON CONFLICT (locker, entry) DO UPDATE SET
+    expires_at = excluded.expires_at, content = excluded.content, response_id = excluded.response_id
 """
 _IS_THERE = "locker = ? AND entry = ? AND content = ?"
 
@@ -22,14 +22,19 @@ class Lockers:
         query = "SELECT content FROM lockers WHERE locker = ? AND expires_at > ?"
         return [one for (one,) in await self._database.read(query, locker, int(time.time()))]
 
-    def putting(self, place: Place, content: bytes, seconds: int) -> Statement:
-        return _PUT, (*place, int(time.time()) + seconds, content)
+    def putting(
+        self, place: Place, content: bytes, seconds: int, response_id: str | None
+    ) -> Statement:
+        return _PUT, (*place, int(time.time()) + seconds, content, response_id)
+
+    def clearing(self, response_id: str) -> Statement:
+        return "DELETE FROM lockers WHERE response_id = ?", [response_id]
 
     def swapping(self, place: Place, old: bytes | None, new: bytes, seconds: int) -> Statement:
         now = int(time.time())
         if old is None:
             query = f"{_PUT} WHERE lockers.expires_at <= ? RETURNING 1"
-            return query, (*place, now + seconds, new, now)
+            return query, (*place, now + seconds, new, None, now)
         query = f"UPDATE lockers SET expires_at = ?, content = ? WHERE {_IS_THERE} RETURNING 1"
         return query, (now + seconds, new, *place, old)
 

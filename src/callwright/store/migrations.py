@@ -115,6 +115,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         WHERE conversation_id IS NOT NULL
         """,
         "CREATE TABLE revisions (name TEXT PRIMARY KEY, number BIGINT NOT NULL)",
+        "ALTER TABLE lockers ADD COLUMN response_id TEXT",  # Whose items a row has copies of.
+        "CREATE INDEX lockers_by_response ON lockers (response_id) WHERE response_id IS NOT NULL",
         "ALTER TABLE keys ADD COLUMN expires_at BIGINT",
         # `id` is a hash of the columns before the counts, which may be too long for an index.
         """

@@ -10,7 +10,7 @@ from callwright.errors import NotFound, excerpt
 from callwright.protocol.items import Item
 from callwright.protocol.listing import spell_out
 from callwright.protocol.response import Response
-from callwright.store import envelopes, revisions
+from callwright.store import envelopes
 from callwright.store.database import Database, Statement, placeholders
 from callwright.store.envelopes import Fields
 from callwright.store.packing import WORTH_SHARING, Packer, as_list, digest_of
@@ -95,11 +95,6 @@ class Responses:
         query = "SELECT status FROM responses WHERE tenant = ? AND id = ?"
         rows = await self._database.read(query, tenant, response_id)
         return rows[0][0] if rows else None
-
-    def amending(self, entry: Entry) -> list[Statement]:
-        query = "UPDATE responses SET timeline = ?, output = ? WHERE id = ?"
-        values = _encode(entry.timeline), _encode(entry.response.output), entry.response.id
-        return [revisions.raising(entry.tenant), (query, values)]
 
     async def items_of(self, tenant: str, response_ids: Collection[str], column: str) -> list[Item]:
         """The `input` or the `output` of those of these responses that exist."""

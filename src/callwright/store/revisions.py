@@ -3,6 +3,8 @@
 Each tenant has one for its stored responses, which rises when one is deleted or amended.
 """
 
+from collections.abc import Awaitable, Callable
+
 from callwright.store.database import Database, Statement
 
 OF_KEYS = ""  # No tenant has this name.
@@ -19,9 +21,18 @@ def raising(name: str) -> Statement:
     return f"INSERT INTO revisions VALUES (?, 1) {_OR_RAISE}", [name]
 
 
-def raising_from(name: str, number: int) -> Statement:
-    """Returns a row only if nobody else has raised it since."""
-    return f"{raising(name)[0]} WHERE revisions.number = ? RETURNING 1", (name, number)
+async def revise(
+    database: Database, tenant: str, changes: Callable[[], Awaitable[list[Statement]]]
+) -> None:
+    """For changes that write back what they have read, and so could undo a deletion.
+
+    They are made again if the tenant's revision has risen before their commit.
+    """
+    raising_from = f"{raising(tenant)[0]} WHERE revisions.number = ? RETURNING 1"
+    while True:
+        is_latest = raising_from, (tenant, await current(database, tenant))
+        if await database.write_if(is_latest, *await changes()) is not None:
+            return
 
 
 def raising_for(responses: str) -> str:

@@ -60,10 +60,13 @@ def keeping(
         if program_id := _program_of(item):
             stretches[program_id].append(item)
     preludes = _preludes(writer.written, stretches) if writer.hidden_program else {}
-    return [locker_of(secret).putting(_PRELUDE, one) for secret, one in preludes.items()] + [
-        locker_of(program_id).putting(str(_answered(program_id, given, transcript)), stretch)
+    entries = [(secret, _PRELUDE, one) for secret, one in preludes.items()] + [
+        (program_id, str(_answered(program_id, given, transcript)), stretch)
         for program_id, stretch in stretches.items()
         if not _is_whole(stretch) or (writer.hides_programs and not _made_no_call(stretch))
+    ]
+    return [
+        locker_of(secret).putting(name, one, writer.response.id) for secret, name, one in entries
     ]
 
 
