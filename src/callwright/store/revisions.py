@@ -21,6 +21,11 @@ def raising(name: str) -> Statement:
     return f"INSERT INTO revisions VALUES (?, 1) {_OR_RAISE}", [name]
 
 
+def raising_from(name: str, number: int) -> Statement:
+    """Returns a row only if nobody else has raised it since."""
+    return f"{raising(name)[0]} WHERE revisions.number = ? RETURNING 1", (name, number)
+
+
 async def revise(
     database: Database, tenant: str, changes: Callable[[], Awaitable[list[Statement]]]
 ) -> None:
@@ -28,9 +33,8 @@ async def revise(
 
     They are made again if the tenant's revision has risen before their commit.
     """
-    raising_from = f"{raising(tenant)[0]} WHERE revisions.number = ? RETURNING 1"
     while True:
-        is_latest = raising_from, (tenant, await current(database, tenant))
+        is_latest = raising_from(tenant, await current(database, tenant))
         if await database.write_if(is_latest, *await changes()) is not None:
             return
 
