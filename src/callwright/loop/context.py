@@ -101,13 +101,19 @@ class Context:
         await offload(lambda: self.catalog)
 
     def record(self, call: CallRecord, **content: object) -> None:
-        secret = call.program or key_in(call.call_id)  # It opens what is kept of a program.
-        if secret and (self.writer.hides_programs or not self.writer.response.store):
-            mark = self.seal.sign("alias", secret)[:24]
-            call.program = call.program and f"program_{mark}"
-            call.call_id = call.call_id.replace(secret, call.program or f"_{mark}")
+        if self.writer.hides_programs or not self.writer.response.store:
+            conceal(call, self.seal)
         self.timeline.calls.append(call)
         self.audit(call, **content)
 
     def audit(self, call: CallRecord, **content: object) -> None:
-        self.services.audit.write(self.tenant, self.writer.response, call, **content)
+        response = self.writer.response
+        self.services.audit.write(self.tenant, response.id, call, content, is_stored=response.store)
+
+
+def conceal(call: CallRecord, seal: Seal) -> None:
+    """Puts an alias in place of the id that opens what is kept of a program."""
+    if secret := call.program or key_in(call.call_id):
+        mark = seal.sign("alias", secret)[:24]
+        call.program = call.program and f"program_{mark}"
+        call.call_id = call.call_id.replace(secret, call.program or f"_{mark}")

@@ -74,10 +74,11 @@ class Dispatcher:
             fields = _mcp_fields(self._tool_of(request), request.arguments, self._caller(call_id))
             item_id = context.writer.next_id(McpCall, _place(call_id), len(planned))
             planned.append(McpCall(**fields, approval_request_id=request.id, id=item_id))
-        for request in context.transcript.new_denials:
+        for denial in context.transcript.new_denials:
+            request = denial.request
             was_approved = await context.services.store.approvals.is_used(request.id or "")
             record = _mcp_record(request, "unknown" if was_approved else "not_run", "denied")
-            context.record(record, arguments=request.arguments)
+            context.record(record, arguments=request.arguments, reason=denial.reason)
         self._hosted_calls += len(planned)
         await self._carry_out(planned)
 

@@ -44,6 +44,8 @@ class RunningCall:
         self._ledger = context.ledger
         self._item = item
         self._record = record
+        approval = context.transcript.open_approvals.get(item.approval_request_id)
+        self._reason = approval.reason if approval else None
         self._locker = context.services.locker(context.tenant, _State, "call", *secret)
         self._may_have_run = not is_new  # Until the store says that nobody has begun it.
         self._is_ours = self._is_recorded = False
@@ -161,7 +163,7 @@ class RunningCall:
         report = context.audit if self._is_recorded else context.record
         self._is_recorded = True
         result = None if outcome == "started" else item.error or item.output
-        report(self._record, arguments=item.arguments, result=result)
+        report(self._record, arguments=item.arguments, result=result, reason=self._reason)
 
     def _announce(self) -> None:
         if not self._is_announced:

@@ -14,13 +14,14 @@ from callwright.frontends.messages.front_end import messages_api
 from callwright.frontends.models import models_api
 from callwright.frontends.replies import json_reply
 from callwright.frontends.responses.front_end import responses_api
+from callwright.frontends.resuming import resuming_api
 from callwright.runs.intake import Runs
 from callwright.server import inspector
 from callwright.server.access import Access
 from callwright.server.guard import Guard
 from callwright.telemetry.logs import request_id
 
-FRONT_ENDS = [responses_api, chat_api, messages_api, embeddings_api, models_api]
+FRONT_ENDS = [responses_api, chat_api, messages_api, embeddings_api, models_api, resuming_api]
 
 _PREFIXES = ("/v1", "/openai/v1", "/openai")  # The last two are Azure's.
 

@@ -1,14 +1,14 @@
 """The audit trail: a line of JSON for each call, and one more before an MCP call goes out."""
 
 import logging
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
 from callwright.config.settings import AuditConfig
-from callwright.errors import SetupError
-from callwright.protocol.response import Response
+from callwright.errors import SetupError, excerpt
 from callwright.telemetry.logs import request_id
 from callwright.telemetry.outlet import Outlet, standard_error
 from callwright.telemetry.timeline import CallRecord
@@ -16,6 +16,7 @@ from callwright.telemetry.timeline import CallRecord
 log = logging.getLogger(__name__)
 
 STANDARD_ERROR = "-"
+_LONGEST_REASON = 1000
 
 
 class Audit:
@@ -32,7 +33,16 @@ class Audit:
             message = f"Cannot write the audit file {path}: {fault.strerror}."
             raise SetupError(message) from None
 
-    def write(self, tenant: str, response: Response, call: CallRecord, **content: object) -> None:
+    def write(
+        self,
+        tenant: str,
+        response_id: str | None,
+        call: CallRecord,
+        content: Mapping[str, object],
+        *,
+        is_stored: bool,
+    ) -> None:
+        """Of the content, a decision's `reason` is written even if the rest is not wanted."""
         if not self._outlet:
             return
         record = {
@@ -40,7 +50,7 @@ class Audit:
             "time": datetime.fromtimestamp(call.started_at, UTC),
             "request_id": request_id(),
             "tenant": tenant,
-            "response": response.id,
+            "response": response_id,
             "call_id": call.call_id,
             "tool": call.tool,
             "server": call.server,
@@ -49,7 +59,10 @@ class Audit:
             "outcome": call.outcome,
             "duration_ms": round(call.seconds * 1000, 1),
         }
-        shown = record | content if self._with_content and response.store else record
+        shown = record | dict(content) if self._with_content and is_stored else dict(record)
+        shown.pop("reason", None)
+        if is_stored and (reason := content.get("reason")):
+            shown["reason"] = excerpt(str(reason), _LONGEST_REASON)
         try:
             self._outlet.write(msgspec.json.encode(shown) + b"\n")
         except OSError as fault:  # The call has been made, so its response must go on.

@@ -78,6 +78,7 @@ class Approval:
     request: McpApprovalRequest
     call_id: str
     granted: bool | None = None
+    reason: str | None = None
 
 
 class Transcript:
@@ -88,7 +89,7 @@ class Transcript:
         self.unanswered: dict[str, FunctionCall] = {}
         self.open_programs: dict[str, OpenProgram] = {}
         self.open_approvals: dict[str | None, Approval] = {}  # Neither denied nor run.
-        self.new_denials: list[McpApprovalRequest] = []  # Nothing has been written since.
+        self.new_denials: list[Approval] = []  # Nothing has been written since.
         self.effort: str | None = None  # If an item has changed it.
         # Sums over the client's history, each after the number of items that it covers.
         self.marks: dict[str, tuple[int, int]] = {}  # For `dropped.py`, by program.
@@ -206,8 +207,9 @@ class Transcript:
         if approval is None:
             raise _invalid(f"No MCP approval request found with id {excerpt(request_id)}.")
         self._decisions[request_id] = approval.granted = decision.approve
+        approval.reason = decision.reason
         if not decision.approve:
-            self.new_denials.append(self.open_approvals.pop(request_id).request)
+            self.new_denials.append(self.open_approvals.pop(request_id))
             self._answer(denial(decision, approval.call_id))
 
     def _ask(self, call: FunctionCall) -> None:
