@@ -7,18 +7,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from callwright.client.calls import Call
+    from callwright.client.calls import Call, Decision
+    from callwright.client.events import Output, Text
     from callwright.client.exchange import Refused, Result, RunError
-    from callwright.client.running import arun, run
+    from callwright.client.running import arun, astream, run, stream
     from callwright.client.serving import serve
     from callwright.client.tools import Tool, tool
 
-__all__ = ["Call", "Refused", "Result", "RunError", "Tool", "arun", "run", "serve", "tool"]
+__all__ = [
+    "Call",
+    "Decision",
+    "Output",
+    "Refused",
+    "Result",
+    "RunError",
+    "Text",
+    "Tool",
+    "arun",
+    "astream",
+    "run",
+    "serve",
+    "stream",
+    "tool",
+]
 
 _MODULES = {
-    "calls": ["Call"],
+    "calls": ["Call", "Decision"],
+    "events": ["Output", "Text"],
     "exchange": ["Refused", "Result", "RunError"],
-    "running": ["arun", "run"],
+    "running": ["arun", "astream", "run", "stream"],
     "serving": ["serve"],
     "tools": ["Tool", "tool"],
 }

@@ -1,4 +1,4 @@
-"""`run` and `arun` against the real server. Every test that takes `ask` runs on both."""
+"""`run` against the real server. Every test that takes `ask` also runs async and streamed."""
 
 import asyncio
 import contextvars
@@ -11,28 +11,12 @@ from decimal import Decimal
 import openai
 import pydantic
 import pytest
+from support.runs import results_seen, stock
 from support.shop import mcp
 
 from callwright import Call, Refused, RunError, arun, run, serve, tool
 from callwright.errors import SetupError
 from callwright.testing import Reply, call, program, refusal
-
-
-@pytest.fixture(params=["run", "arun"])
-def ask(request, server, model, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
-    if request.param == "run":
-        return lambda input="Hello", **options: run(input, **options)
-    return lambda input="Hello", **options: asyncio.run(arun(input, **options))
-
-
-def stock(sku: str) -> int:
-    """Counts the units of a product."""
-    return {"tea": 42, "rice": 7}[sku]
-
-
-def results_seen(model):
-    return [one["content"] for one in model.requests[-1].messages if one["role"] == "tool"]
 
 
 def test_a_call_and_its_answer(ask, model):
@@ -136,16 +120,6 @@ def test_run_works_under_an_event_loop_as_in_a_notebook(server, model):
     assert results_seen(model) == ["pong"]
 
 
-@pytest.fixture
-def refund():
-    @tool(confirm=True, allowed_callers=["direct", "programmatic"])
-    def refund(order: int):
-        refund.orders.append(order)
-
-    refund.orders = []
-    return refund
-
-
 def test_only_a_confirmed_call_runs(ask, model, refund):
     asked = []
 
@@ -186,13 +160,6 @@ def test_an_async_callback_decides_on_mcp_calls(server, model, shop):
 
     assert asyncio.run(main()).answer == "Done."
     assert shop.calls == [("ship", {"order": 7})]
-
-
-def test_an_mcp_approval_without_a_callback(ask, model, shop):
-    model.replies(call("mcp__shop__ship", order=7))
-
-    with pytest.raises(RunError, match="confirm="):
-        ask(tools=[mcp(shop.url)])
 
 
 def test_deferred_tools_bring_the_search(ask, model):

@@ -6,6 +6,7 @@ import functools
 import json
 import subprocess
 import sys
+import types
 import typing
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -16,7 +17,8 @@ import numpy as np
 import pydantic
 import pytest
 
-from callwright import tool
+from callwright import run, tool
+from callwright.testing import call
 
 
 class Size(enum.Enum):
@@ -168,6 +170,8 @@ def test_output_schemas(kind, valid, invalid):
         (np.array([[1.5, np.nan]]), "[[1.5,null]]"),
         (Folder([np.arange(2)]), '{"children":[[0,1]]}'),
         (np.float64(0.25), "0.25"),
+        (types.MappingProxyType({"a": range(2)}), '{"a":[0,1]}'),
+        ({"a": 1}.keys(), '["a"]'),
         (np.array(["2026-04-02"], "datetime64[ns]"), '["2026-04-02T00:00:00.000000000"]'),
         ({"só": {2**70}}, '{"só":[1180591620717411303424]}'),
     ],
@@ -183,7 +187,85 @@ def test_a_method_is_a_tool_once_it_has_its_object():
 
     assert tool(Shop().stock).parse('{"sku": "tea"}') == {"sku": "tea"}
     with pytest.raises(TypeError, match="needs its object"):
-        tool(Shop.stock)
+        run("Hello", tools=[Shop.stock])
+
+
+class Desk:
+    fee = 1
+
+    def __init__(self, fee):
+        self.fee = fee
+
+    @tool(confirm=True)
+    def refund(self, euros: int) -> "Desk.Sum":
+        """Pays back."""
+        return Desk.Sum(euros - self.fee)
+
+    @tool(confirm=True)
+    async def later(self, euros: int):
+        return euros - self.fee
+
+    @tool(confirm=True)
+    @classmethod
+    def above(cls, euros: int):
+        return euros - cls.fee
+
+    @classmethod
+    @tool(confirm=True)
+    def below(cls, euros: int):
+        return euros - cls.fee
+
+    @staticmethod
+    @tool(confirm=True)
+    def free(euros: int):
+        return euros
+
+    @functools.cache  # noqa: B019
+    @tool(confirm=True)
+    def cached(self, euros: int):
+        return euros - self.fee
+
+    @dataclasses.dataclass
+    class Sum:
+        euros: int
+
+
+def test_a_method_is_decorated_in_its_class():
+    cheap, dear = Desk(2).refund, Desk(5).refund
+
+    assert (cheap(10), dear(10), Desk.refund(Desk(3), 10)) == tuple(map(Desk.Sum, (8, 5, 7)))
+    assert cheap.definition["description"] == "Pays back."
+    assert list(cheap.definition["output_schema"]["properties"]) == ["euros"]
+
+
+@pytest.mark.parametrize(
+    ("method", "sent"),
+    [
+        (Desk(2).refund, '{"euros":8}'),
+        (Desk(2).later, "8"),
+        (Desk.above, "9"),
+        (Desk(2).below, "9"),
+        (Desk(2).free, "10"),
+        (Desk(2).cached, "8"),
+        (functools.partial(Desk.refund, Desk(4)), '{"euros":6}'),
+    ],
+    ids=["plain", "async", "above", "below", "static", "wrapped", "partial"],
+)
+def test_each_kind_of_method_runs_and_keeps_its_confirmation(server, model, method, sent):
+    asked = []
+    model.replies(call(tool(method).name, euros=10), "Done.")
+
+    run("Hi", tools=[method], client=server.client, confirm=lambda one: not asked.append(one))
+
+    assert [one.arguments for one in asked] == [{"euros": 10}]
+    assert model.requests[-1].last_message == sent
+
+
+def test_a_function_may_have_a_parameter_named_cls():
+    @tool
+    def pupils(cls: str): ...
+
+    assert pupils.parse('{"cls": "7b"}') == {"cls": "7b"}
 
 
 def test_the_model_cannot_replace_what_a_partial_has_fixed():

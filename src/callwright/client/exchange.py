@@ -3,17 +3,27 @@
 The whole history goes out with every request. That works at any server, and with `store=False`.
 """
 
+import secrets
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from openai.types.responses import Response, ResponseOutputMessage
+from openai.types.responses import Response
 from pydantic import ValidationError
 
 from callwright.client.answers import TypedAnswer
-from callwright.client.calls import Item, Pending, PendingApproval, PendingFunction
+from callwright.client.calls import (
+    Call,
+    Decision,
+    Pending,
+    PendingApproval,
+    PendingFunction,
+    as_decision,
+)
+from callwright.client.history import History, Item, call_id_of, digest, plain
 from callwright.client.tools import Tool
 from callwright.client.values import explain
+from callwright.protocol.ids import response_id_in
 
 T = TypeVar("T")
 AnyTool = Callable[..., Any] | Mapping[str, Any]
@@ -21,20 +31,23 @@ AnyTool = Callable[..., Any] | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Result(Generic[T]):
-    answer: T  # The text, or a value of the type that was asked for.
-    items: list[Item]  # The whole history. Add a message and run it, to go on.
+    answer: T  # The text, or a value of the type that was asked for. None while calls are pending.
+    items: list[Item]  # The whole history, as plain JSON. Run it again, to go on.
     responses: list[Response]
+    pending: list[Call] = field(default_factory=list)  # Those that wait for a decision.
 
     def __str__(self) -> str:
+        if self.pending:
+            return f"Waiting for a decision on {', '.join(map(str, self.pending))}."
         return str(self.answer)
 
 
 class RunError(Exception):
     """A run ended without an answer. `items` has all that happened until then."""
 
-    def __init__(self, message: str, items: list[Item]) -> None:
+    def __init__(self, message: str, items: Iterable[Item] = ()) -> None:
         super().__init__(message)
-        self.items = items
+        self.items = list(items)
 
 
 class Refused(RunError):
@@ -44,82 +57,146 @@ class Refused(RunError):
 class Exchange:
     def __init__(
         self,
-        input: str | Iterable[Any],
+        history: History,
+        *,
         tools: Iterable[AnyTool],
         answer: object,
         can_confirm: bool,
+        decisions: Mapping[str, bool | Decision],
         max_requests: int,
         fields: dict[str, Any],
     ) -> None:
-        for name in ("stream", "background", "conversation"):
+        if fields.pop("stream", None):
+            raise ValueError("A run cannot take `stream`. Call `stream` or `astream` for that.")
+        for name in ("background", "conversation"):
             if fields.get(name):
                 raise ValueError(f"A run cannot take `{name}`. Use the client itself for that.")
-        self._items = [{"role": "user", "content": input}] if isinstance(input, str) else [*input]
+        self.history = history
         self._tools, definitions = _declared(tools)
         self._can_confirm = can_confirm
-        for one in self._tools.values():
-            if one.confirm and not can_confirm:
-                raise ValueError(f"The tool {one.name} needs confirming. Pass `confirm=`.")
+        self._decisions = {call_id: as_decision(one) for call_id, one in decisions.items()}
+        self._refuse_mistakes()
         self._answer = None if answer is str else TypedAnswer(answer)
-        self._fields = fields | {"tools": definitions} if definitions else dict(fields)
+        self.fields: dict[str, Any] = fields | ({"tools": definitions} if definitions else {})
         if self._answer:
-            self._fields["text"] = {**fields.get("text", {}), "format": self._answer.format}
+            self.fields["text"] = {**fields.get("text", {}), "format": self._answer.format}
+        if _was_followed(fields.get("tool_choice"), history):
+            self._unforce()
+        self._has_mcp = any(one.get("type") == "mcp" for one in definitions)
         self._max_requests = max_requests
         self._responses: list[Response] = []
-        self._round: list[Pending] = []
         self.result: Result[Any] | None = None
 
-    def request(self) -> dict[str, Any]:
-        """The next request, once the calls of the last response have their answers."""
-        self._items += [call.answer for call in self._round if call.answer]
-        return self._fields | {"input": self._items}
-
-    def read(self, response: Response) -> list[Pending]:
-        """Returns the calls to answer, or sets `result`, or raises."""
-        self._responses.append(response)
-        self._items += [item.to_dict(exclude_none=True) for item in response.output]
-        if response.status != "completed":
-            cut = response.incomplete_details
-            cause = response.error.message if response.error else cut and cut.reason
-            raise self._error(f"The response is {response.status}: {cause or 'no reason given'}")
-        if choice := self._fields.get("tool_choice"):
-            self._fields["tool_choice"] = _unforced(choice)
-        self._round = self._calls_in(response)
-        said = [item for item in response.output if item.type != "reasoning"]
-        if not self._round and said and said[-1].type == "message":
-            self._conclude(said[-1])
-        if not self.result and len(self._responses) >= self._max_requests:
-            raise self._error(f"No answer after {len(self._responses)} requests (`max_requests`).")
-        return self._round
-
-    def _calls_in(self, response: Response) -> list[Pending]:
+    def round(self) -> list[Pending]:
+        """The calls that wait for an answer, with the decisions that were passed for them."""
         calls: list[Pending] = []
-        for item in response.output:
-            if item.type == "function_call":
+        for item in self.history.open_calls():
+            if item["type"] == "function_call":
                 calls.append(PendingFunction(item, self._tools))
-            elif item.type == "mcp_approval_request":
-                if not self._can_confirm:
-                    raise self._error(f"The MCP tool {item.name} needs approval. Pass `confirm=`.")
+            elif self._can_confirm:
                 calls.append(PendingApproval(item))
+            else:
+                raise RunError(f"The MCP tool {item['name']} needs approval. Pass `confirm=`.")
+            if decision := self._decisions.get(call_id_of(item)):
+                calls[-1].decide(decision)
         return calls
 
-    def _conclude(self, message: ResponseOutputMessage) -> None:
-        for part in message.content:
-            if part.type == "refusal":
-                raise Refused(part.refusal, self._items)
-        if message.phase == "commentary":
+    def pause(self, calls: Iterable[Pending]) -> None:
+        self._end(None, [one.call for one in calls])
+
+    def request(self, shared_key: str | None) -> dict[str, Any]:
+        """A request that may run MCP calls has a key, by which a later run finds what it did."""
+        history = self.history
+        history.catch_up()
+        request: dict[str, Any] = self.fields | {"input": history.items}
+        if self._has_mcp:
+            history.retry_key = history.retry_key or shared_key or secrets.token_hex(16)
+            body = request | {"timeout": None, "extra_headers": None}
+            key = {"Idempotency-Key": digest([history.retry_key, body])}
+            request["extra_headers"] = key | dict(request.get("extra_headers") or {})
+        return request
+
+    def read(self, response: Response) -> None:
+        """Leaves calls open in the history, or sets `result`, or raises."""
+        self._responses.append(response)
+        items = [plain(item) for item in response.output]
+        if response.status != "completed":
+            cut = response.incomplete_details
+            cause = response.error.message if response.error else cut.reason if cut else None
+            raise self.ended_badly(items, str(response.status), cause)
+        self._add_output(items)
+        self._unforce()
+        if not self.history.open_calls():
+            self.conclude(items)
+        if not self.result and len(self._responses) >= self._max_requests:
+            raise RunError(f"No answer after {len(self._responses)} requests (`max_requests`).")
+
+    def ended_badly(self, items: list[Item], status: str, cause: str | None) -> RunError:
+        self._add_output(items)
+        return RunError(f"The response is {status}: {cause or 'no reason given'}")
+
+    def conclude(self, items: list[Item]) -> None:
+        """Takes the message that these items end with, if they do, as the answer."""
+        said = [item for item in items if item.get("type") != "reasoning"]
+        if not (said and said[-1].get("type") == "message"):
             return
-        text = "".join(part.text for part in message.content if part.type == "output_text")
+        message = said[-1]
+        for part in message["content"]:
+            if part["type"] == "refusal":
+                raise Refused(part["refusal"])
+        if message.get("phase") == "commentary":
+            return
+        text = "".join(part["text"] for part in message["content"] if part["type"] == "output_text")
         try:
             answer = self._answer.parse(text) if self._answer else text
         except ValidationError as fault:  # A validator can demand more than its schema says.
             advice = f"That answer is invalid: {explain(fault)}. Send it again, corrected."
-            self._items.append({"role": "user", "content": advice})
+            self.history.add([{"role": "user", "content": advice}])
         else:
-            self.result = Result(answer, self._items, self._responses)
+            self._end(answer, [])
 
-    def _error(self, message: str) -> RunError:
-        return RunError(message, self._items)
+    def _add_output(self, items: list[Item]) -> None:
+        self.history.retry_key = None
+        self.history.add(items)
+
+    def _end(self, answer: object, pending: list[Call]) -> None:
+        self.result = Result(answer, self.history.state, self._responses, pending)
+
+    def _unforce(self) -> None:
+        """A call that every request forced would never leave the model room to answer."""
+        choice = self.fields.get("tool_choice")
+        if isinstance(choice, Mapping) and choice.get("type") == "allowed_tools":
+            self.fields["tool_choice"] = {**choice, "mode": "auto"}
+        elif choice and choice != "none":
+            self.fields["tool_choice"] = "auto"
+
+    def _refuse_mistakes(self) -> None:
+        for one in self._tools.values():
+            if one.confirm and not self._can_confirm:
+                raise ValueError(f"The tool {one.name} needs confirming. Pass `confirm=`.")
+        for call_id in self._decisions:
+            if not self.history.call(call_id):
+                raise ValueError(
+                    f"The input has no call {call_id!r}. Pass the paused run's `items`."
+                )
+        for item in self.history.open_calls():
+            # At another server, the model may have made the name up.
+            is_real = is_from_callwright(item) or call_id_of(item) in self._decisions
+            if is_real and item["type"] == "function_call" and item["name"] not in self._tools:
+                raise ValueError(
+                    f"The input waits for {item['name']}. Pass the same `tools` again."
+                )
+
+
+def is_from_callwright(item: Item) -> bool:
+    return response_id_in(item.get("id") or "") is not None
+
+
+def _was_followed(choice: object, history: History) -> bool:
+    """Whether the run that this one goes on from has made the call that is forced."""
+    name = choice.get("name") if isinstance(choice, Mapping) else None
+    calls = (one for one in history.since_the_user_spoke() if "arguments" in one)
+    return any(name in (None, one.get("name")) for one in calls)
 
 
 def _declared(given: Iterable[AnyTool]) -> tuple[dict[str, Tool[..., Any]], list[Any]]:
@@ -144,10 +221,3 @@ def _declared(given: Iterable[AnyTool]) -> tuple[dict[str, Tool[..., Any]], list
     present = {one.get("type") for one in definitions}
     missing = [{"type": kind} for kind, needed in implied.items() if needed and kind not in present]
     return tools, [*definitions, *missing]
-
-
-def _unforced(choice: Any) -> object:
-    """A call that every request forced would never leave the model room to answer."""
-    if isinstance(choice, Mapping) and choice.get("type") == "allowed_tools":
-        return {**choice, "mode": "auto"}
-    return "none" if choice == "none" else "auto"

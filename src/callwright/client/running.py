@@ -1,22 +1,67 @@
-"""`run` and `arun`: the I/O around an `Exchange`, blocking and async."""
+"""`run`, `arun`, `stream` and `astream`: four ways to follow one `Loop`."""
 
-import asyncio
 import os
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from contextvars import copy_context
-from typing import Any
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping
+from typing import Any, Generic, Literal
 
 from openai import AsyncOpenAI, OpenAI
-from openai.types import Model
 from typing_extensions import TypeVar
 
-from callwright.client.calls import Call, Pending, PendingFunction, awaited
+from callwright.client.calls import Call, Decision
+from callwright.client.events import Event
 from callwright.client.exchange import AnyTool, Exchange, Result
+from callwright.client.history import History, Item
+from callwright.client.loop import Loop
+from callwright.client.waiting import Async, Blocking, finished
 from callwright.config.settings import Config
 
 T = TypeVar("T", default=str)
+Answer = bool | Decision
+
+_MAX_REQUESTS, _CONCURRENCY = 100, 16
+
+
+class _Followed:
+    def __init__(self, loop: Loop) -> None:
+        self._history = loop.exchange.history
+
+    @property
+    def items(self) -> list[Item]:
+        """The history so far. Once the stream is closed, a run can go on from it."""
+        return self._history.state
+
+
+class Stream(_Followed, Generic[T]):
+    """A run's events, and last its result. The run goes on only while it is read."""
+
+    def __init__(self, loop: Loop) -> None:
+        super().__init__(loop)
+        self._events = _blocking(loop.events(is_streamed=True))
+
+    def __iter__(self) -> "Stream[T]":
+        return self
+
+    def __next__(self) -> Event | Result[T]:
+        return next(self._events)
+
+    def close(self) -> None:
+        """Waits for the calls that are running, and starts no more."""
+        self._events.close()
+
+
+class AsyncStream(_Followed, Generic[T]):
+    def __init__(self, loop: Loop) -> None:
+        super().__init__(loop)
+        self._events = loop.events(is_streamed=True)
+
+    def __aiter__(self) -> "AsyncStream[T]":
+        return self
+
+    async def __anext__(self) -> Event | Result[T]:
+        return await anext(self._events)
+
+    async def aclose(self) -> None:
+        await self._events.aclose()
 
 
 def run(
@@ -26,36 +71,41 @@ def run(
     model: str | None = None,
     client: OpenAI | None = None,
     answer: type[T] = str,  # type: ignore[assignment]
-    confirm: Callable[[Call], bool] | None = None,
-    max_requests: int = 100,
-    concurrency: int = 16,
+    confirm: Callable[[Call], Answer] | Literal["pause"] | None = None,
+    decisions: Mapping[str, Answer] | None = None,
+    max_requests: int = _MAX_REQUESTS,
+    concurrency: int = _CONCURRENCY,
     **fields: Any,
 ) -> Result[T]:
-    """Asks the model, and runs its calls until it answers.
+    """Asks the model, and runs its calls until it answers. Any error has the `items` so far.
 
     Args:
-        input: A question, or the items of a conversation.
+        input: A question, or the items of a conversation, a paused run or an error.
         tools: Functions, and the definitions of tools that the server runs, such as MCP.
         model: May be left out if the server has only one.
         client: By default, one for `OPENAI_BASE_URL`, or else for Callwright on this machine.
         answer: The type of the final answer.
-        confirm: Is asked before a tool marked `confirm` runs, and for MCP approvals.
+        confirm: Is asked before a tool marked `confirm` runs, and for MCP approvals. With "pause",
+            the run returns instead, with those calls as `pending`.
+        decisions: For pending calls, by their ids.
         max_requests: Each round of a program's calls is a request too.
         concurrency: How many of a round's calls run at a time.
         **fields: Go into every request: `instructions`, `temperature`, `store` and so on.
     """
-    if isinstance(client, AsyncOpenAI):
-        raise TypeError("`run` takes an `OpenAI` client. For `AsyncOpenAI`, await `arun`.")
-    exchange = Exchange(input, tools, answer, confirm is not None, max_requests, fields)
-    with nullcontext(client) if client else OpenAI(**_default_server()) as client:
-        model = model or _only(client.models.list().data)
-        while not exchange.result:
-            calls = exchange.read(client.responses.create(model=model, **exchange.request()))
-            for call in calls:
-                if confirm and call.to_confirm:
-                    call.decide(confirm(call.to_confirm))
-            _run_in_threads(_unanswered(calls), concurrency)
-    return exchange.result
+    loop = _loop(
+        OpenAI,
+        input,
+        tools=tools,
+        model=model,
+        client=client,
+        answer=answer,
+        confirm=confirm,
+        decisions=decisions,
+        max_requests=max_requests,
+        concurrency=concurrency,
+        **fields,
+    )
+    return finished(loop.result())
 
 
 async def arun(
@@ -65,49 +115,101 @@ async def arun(
     model: str | None = None,
     client: AsyncOpenAI | None = None,
     answer: type[T] = str,  # type: ignore[assignment]
-    confirm: Callable[[Call], bool | Awaitable[bool]] | None = None,
-    max_requests: int = 100,
-    concurrency: int = 16,
+    confirm: Callable[[Call], Answer | Awaitable[Answer]] | Literal["pause"] | None = None,
+    decisions: Mapping[str, Answer] | None = None,
+    max_requests: int = _MAX_REQUESTS,
+    concurrency: int = _CONCURRENCY,
     **fields: Any,
 ) -> Result[T]:
     """`run`, for async code. `confirm` may be async too."""
-    if isinstance(client, OpenAI):
-        raise TypeError("`arun` takes an `AsyncOpenAI` client. For `OpenAI`, call `run`.")
-    exchange = Exchange(input, tools, answer, confirm is not None, max_requests, fields)
-    async with nullcontext(client) if client else AsyncOpenAI(**_default_server()) as client:
-        model = model or _only((await client.models.list()).data)
-        while not exchange.result:
-            calls = exchange.read(await client.responses.create(model=model, **exchange.request()))
-            for call in calls:
-                if confirm and call.to_confirm:
-                    call.decide(await awaited(confirm(call.to_confirm)))
-            await _run_in_tasks(_unanswered(calls), concurrency)
-    return exchange.result
+    loop = _loop(
+        AsyncOpenAI,
+        input,
+        tools=tools,
+        model=model,
+        client=client,
+        answer=answer,
+        confirm=confirm,
+        decisions=decisions,
+        max_requests=max_requests,
+        concurrency=concurrency,
+        **fields,
+    )
+    return await loop.result()
 
 
-def _unanswered(calls: list[Pending]) -> list[PendingFunction]:
-    return [call for call in calls if isinstance(call, PendingFunction) and not call.answer]
+def stream(
+    input: str | Iterable[Any],
+    *,
+    answer: type[T] = str,  # type: ignore[assignment]
+    **options: Any,
+) -> Stream[T]:
+    """`run`, as it happens: yields each `Text`, `Call` and `Output`, and then the `Result`."""
+    return Stream(_loop(OpenAI, input, answer=answer, **options))
 
 
-def _run_in_threads(calls: list[PendingFunction], concurrency: int) -> None:
-    # An async tool always needs a thread, since this one may have an event loop, as in a notebook.
-    if 1 in (len(calls), concurrency) and not any(call.is_async for call in calls):
-        for call in calls:
-            call.run()
-        return
-    contexts = [copy_context() for _ in calls]
-    with ThreadPoolExecutor(concurrency) as pool:
-        list(pool.map(lambda context, call: context.run(call.run), contexts, calls))
+def astream(
+    input: str | Iterable[Any],
+    *,
+    answer: type[T] = str,  # type: ignore[assignment]
+    **options: Any,
+) -> AsyncStream[T]:
+    """`stream`, for `async for`. It takes the arguments of `arun`."""
+    return AsyncStream(_loop(AsyncOpenAI, input, answer=answer, **options))
 
 
-async def _run_in_tasks(calls: list[PendingFunction], concurrency: int) -> None:
-    waiting = iter(calls)
+def _loop(
+    kind: type[OpenAI] | type[AsyncOpenAI],
+    /,
+    input: str | Iterable[Any],
+    *,
+    answer: object,
+    tools: Iterable[AnyTool] = (),
+    model: str | None = None,
+    client: OpenAI | AsyncOpenAI | None = None,
+    confirm: Callable[[Call], object] | Literal["pause"] | None = None,
+    decisions: Mapping[str, Answer] | None = None,
+    max_requests: int = _MAX_REQUESTS,
+    concurrency: int = _CONCURRENCY,
+    **fields: Any,
+) -> Loop:
+    history, concurrency = History(input), max(1, concurrency)
+    with history.carried_by_errors():
+        if isinstance(client, AsyncOpenAI if kind is OpenAI else OpenAI):
+            raise TypeError(
+                "`run` and `stream` take an `OpenAI` client, and `arun` and `astream` an "
+                "`AsyncOpenAI` one."
+            )
+        if not (confirm in (None, "pause") or callable(confirm)):
+            raise TypeError(f'`confirm` is a function or "pause", not {confirm!r}.')
+        if not isinstance(decisions, Mapping | None):
+            raise TypeError("`decisions` is a dict, such as `{call.id: True}`.")
+        exchange = Exchange(
+            history,
+            tools=tools,
+            answer=answer,
+            can_confirm=confirm is not None or decisions is not None,
+            decisions=decisions or {},
+            max_requests=max_requests,
+            fields=fields,
+        )
+    used: Any = client or kind(**_default_server())
+    return Loop(
+        exchange,
+        Blocking(used, concurrency) if kind is OpenAI else Async(used),
+        model,
+        confirm if callable(confirm) else None,
+        concurrency,
+        owns_client=client is None,
+    )
 
-    async def work() -> None:
-        for call in waiting:
-            await call.arun()
 
-    await asyncio.gather(*(work() for _ in range(max(1, concurrency))))
+def _blocking(events: AsyncGenerator[T, None]) -> Generator[T, None, None]:
+    try:
+        while (event := finished(anext(events, None))) is not None:
+            yield event
+    finally:
+        finished(events.aclose())
 
 
 def _default_server() -> dict[str, Any]:
@@ -116,10 +218,3 @@ def _default_server() -> dict[str, Any]:
         return {"api_key": os.environ.get("OPENAI_API_KEY") or "unused"}
     defaults = Config()
     return {"base_url": f"http://{defaults.host}:{defaults.port}/v1", "api_key": "unused"}
-
-
-def _only(models: Sequence[Model]) -> str:
-    if len(models) != 1:
-        names = ", ".join(model.id for model in models[:10]) or "none"
-        raise ValueError(f"Pass `model=`. The server lists: {names}.")
-    return models[0].id

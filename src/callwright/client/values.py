@@ -1,7 +1,7 @@
 """Between Python and JSON: schemas from types, and text from results."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
@@ -54,7 +54,7 @@ def schema_of_type(kind: object, mode: JsonSchemaMode) -> JsonSchema:
 
 def as_json(value: object) -> str:
     return pydantic_core.to_json(
-        value, fallback=_from_array, inf_nan_mode="null", bytes_mode="base64"
+        value, fallback=_as_plain, inf_nan_mode="null", bytes_mode="base64"
     ).decode()
 
 
@@ -65,12 +65,22 @@ def explain(fault: ValidationError) -> str:
     )
 
 
-def _from_array(value: Any) -> object:
-    """The arrays and scalars of numpy, and of the libraries that follow it."""
-    if not hasattr(value, "tolist"):
-        raise TypeError(f"JSON has no value for a {type(value).__name__}")
-    is_date = getattr(getattr(value, "dtype", None), "kind", None) == "M"
-    return (value.astype(str) if is_date else value).tolist()  # Or nanoseconds become integers.
+def whole_characters(text: str) -> str:
+    """Half a surrogate pair, as in an undecodable file name, would fail every later request."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _as_plain(value: Any) -> object:
+    if hasattr(value, "tolist"):  # numpy's arrays and scalars, and those of libraries like it.
+        is_date = getattr(getattr(value, "dtype", None), "kind", None) == "M"
+        return (value.astype(str) if is_date else value).tolist()  # Or nanoseconds become integers.
+    if hasattr(value, "keys"):  # Any mapping, and the rows of sqlite3 and asyncpg.
+        return {key: value[key] for key in value.keys()}  # noqa: SIM118
+    if hasattr(value, "_asdict"):  # The rows of SQLAlchemy.
+        return value._asdict()
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(f"JSON has no value for a {type(value).__name__}")
 
 
 @contextmanager
