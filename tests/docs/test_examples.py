@@ -1,10 +1,15 @@
 """Each example, with a scripted model that repeats the results of the calls it is given."""
 
 import json
+import os
+import re
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx2
 import pytest
 from support.snippets import ROOT, execute
 
@@ -80,6 +85,38 @@ def test_the_lamps(example, upstream, monkeypatch, typed, said):
 
     assert "Run lamps.switch_off(room='kitchen')?" in printed
     assert said in printed
+
+
+@pytest.fixture
+def support_desk(server):
+    command = [sys.executable, "-u", (EXAMPLES / "support_desk").with_suffix(".py"), "0"]
+    environment = os.environ | {"OPENAI_BASE_URL": server.base_url}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = re.search(r"http://\S+", process.stdout.readline())[0]
+            with httpx2.Client(base_url=url, trust_env=False, timeout=60) as http:
+                yield http
+        finally:
+            process.terminate()
+
+
+def test_the_support_desk(support_desk, model):
+    def post(path, **body):
+        return list(map(json.loads, support_desk.post(path, **body).text.splitlines()))
+
+    model.replies(call("get_order", order_id=7), call("refund_order", order_id=7), echo)
+
+    _, looked_up, paused = post("/questions", content="Please refund order 7.")
+    path = f"/decisions/{paused['pending'][0]['id']}"
+    assert json.loads(looked_up["output"])["product"] == "kettle"
+    assert support_desk.post(path, json={"approve": "no"}).status_code == 400
+    with ThreadPoolExecutor() as pool:
+        clicks = list(pool.map(lambda _: post(path, json={"approve": True}), range(2)))
+
+    for *events, result in clicks:
+        assert "".join(one.get("text", "") for one in events) == "Refunded 40 euros."
+        assert result == {"type": "result", "answer": "Refunded 40 euros.", "pending": []}
+    assert [one["euros_refunded"] for one in support_desk.get("/orders").json()] == [40, 0]
 
 
 def test_the_invoice(example, model):
