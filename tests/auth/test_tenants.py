@@ -3,6 +3,7 @@
 import openai
 import pytest
 from support.http import request
+from support.inspector import rows
 from support.keys import holder
 from support.tools import LAMP, PROGRAMS, SET_LAMP, for_programs, output, user
 
@@ -40,11 +41,14 @@ def test_responses_and_their_items(tenants):
         stranger.ask(previous_response_id=response.id)
     with pytest.raises(openai.NotFoundError):
         stranger.ask(reference)
-    inspector = str(stranger.sdk.base_url).replace("v1/", "inspector/responses")
+    inspector = str(stranger.sdk.base_url).replace("v1/", "inspector")
     key = {"api-key": stranger.sdk.api_key}
-    assert request(inspector, headers=key)[1]["responses"] == []
-    assert request(f"{inspector}/{response.id}", headers=key)[0] == 404
-    assert request(inspector)[0] == 401
+    assert [row["status"] for row in rows(stranger)] == ["failed", "failed"]  # Its own two errors.
+    assert rows(stranger, "hello") == rows(stranger, response.id) == []
+    for path in (f"responses/{response.id}", f"questions/{response.id}"):
+        assert request(f"{inspector}/{path}", headers=key)[0] == 404
+        assert request(f"{inspector}/{path}")[0] == 401
+    assert request(f"{inspector}/questions")[0] == 401
     assert mate.ask(reference).text == "Hi"
     assert mate.sdk.responses.retrieve(response.id).output_text == "Hi"
 

@@ -6,6 +6,7 @@ import pytest
 from pydantic import BaseModel
 from pydantic_ai import Agent, NativeOutput, Tool, ToolOutput
 from pydantic_ai.models.openai import OpenAICompaction, OpenAIResponsesModel
+from support import inspector
 
 from callwright.testing import call
 
@@ -36,6 +37,15 @@ def test_a_task(run, task, state):
     task.script()
 
     task.check(run(task.prompt, tools=[task.stock, task.order], model_settings=state))
+
+
+def test_a_question_is_one_row_of_the_inspector(run, task, model, plain):
+    model.replies(call("stock"), call("stock", sku="tea"), "Two.")
+
+    run("How much tea?", tools=[task.stock])
+
+    row = inspector.rows(plain)[0]
+    assert (row["status"], row["turns"], row["calls"], row["reasks"]) == ("completed", 2, 1, 1)
 
 
 @pytest.mark.parametrize(

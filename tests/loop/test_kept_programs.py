@@ -4,8 +4,8 @@ import json
 import uuid
 
 import pytest
+from support import inspector
 from support.client import Client, answer_from
-from support.http import request
 from support.shop import PIXEL, decision, mcp, trusted
 from support.tools import LAMP, PROGRAMS, SAVE_NOTE, SET_LAMP, TOOLS, for_programs, output, user
 from support.wire import events_in
@@ -420,16 +420,13 @@ def test_no_file_has_a_program_or_the_id_that_opens_it(start, store, shop, tmp_p
     assert not any(text.encode() in files for text in (secret, "nothing.here"))
 
 
-@pytest.mark.parametrize("way", ["chain", "conversation", "resent"])
+@pytest.mark.parametrize("way", WAYS)
 def test_the_inspector_shows_the_programs(server, model, way):
     model.replies(BROKEN, NOTES, "Saved.")
     agent = Agent(Client(server.client), way, store=True)
     agent.say("Save.")
 
-    def kinds(answer):
-        _, steps = request(server.base_url.replace("/v1", f"/inspector/responses/{answer.id}"))
-        return " ".join(step["kind"] for step in steps)
-
     first = "said response turn program result turn program call call"
-    assert kinds(agent.answers[0]) == first
-    assert kinds(agent.answers[2]) == f"{first} response call response result turn said"
+    assert inspector.kinds(agent.client, agent.answers[0].id) == first
+    last = inspector.kinds(agent.client, agent.answers[2].id)
+    assert last == f"{first} response call response result turn said"

@@ -7,7 +7,7 @@ import asyncpg
 import openai
 import pytest
 from support.chunks import delta, finish
-from support.http import request
+from support.inspector import rows, titles
 from support.processes import eventually
 from support.shop import trusted
 from support.stores import copies, is_gone, query
@@ -23,10 +23,6 @@ def own(start, store):
     model, client = start(store=store)
     model.always("Hi")
     return model, client
-
-
-def inspector(client, path=""):
-    return request(str(client.sdk.base_url).replace("v1/", f"inspector/responses{path}"))
 
 
 @pytest.mark.parametrize("repeats", [1, 2000])
@@ -68,7 +64,7 @@ def test_a_conversation_takes_its_responses_along(own, store):
 
     client.sdk.conversations.delete(chat)
 
-    assert [one["id"] for one in inspector(client)[1]["responses"]] == [other.id]
+    assert [one["id"] for one in rows(client)] == [other.id]
     assert all(is_gone(store, text) for text in ("the-start", "the-question", "the-rule"))
 
 
@@ -81,7 +77,7 @@ def test_a_response_under_way_does_not_outlive_its_conversation(own, store):
 
     client.sdk.conversations.delete(chat)
 
-    assert eventually(lambda: inspector(client)[1]["responses"] == [])
+    assert eventually(lambda: rows(client) == [])
     assert is_gone(store, "the-question")
 
 
@@ -134,6 +130,34 @@ def test_an_item_of_a_conversation(own, store, text):
         client.ask([{"type": "item_reference", "id": ids[text]}])
 
 
+def test_a_question_that_several_responses_took_up(own, store):
+    model, client = own
+    chat = client.sdk.conversations.create(items=[user("the-question")]).id
+    items = client.sdk.conversations.items
+    [question] = items.list(chat)
+    for _ in range(3):  # A response that fails adds nothing to its conversation.
+        model.replies(*[""] * 6)
+        failed = client.ask([], conversation=chat)
+        items.create(chat, items=[{"role": "developer", "content": "Try again."}])
+    client.ask([], previous_response_id=failed.id)
+    assert titles(client, "the-question") == ["the-question"] * 3
+
+    items.delete(question.id, conversation_id=chat)
+
+    assert is_gone(store, "the-question")
+
+
+def test_a_question_that_a_chain_took_over(own, store):
+    model, client = own
+    model.replies(*[""] * 6)
+    failed = client.ask("the-question")
+    client.ask([], previous_response_id=failed.id)
+
+    client.sdk.responses.delete(failed.id)
+
+    assert is_gone(store, "the-question")
+
+
 def test_an_item_is_not_deleted_under_a_response_that_would_store_it_again(start, store, shop):
     model, client = start(store=store, allow_mcp=["127.0.0.1"])
     chat, items = client.sdk.conversations.create().id, client.sdk.conversations.items
@@ -171,9 +195,9 @@ def test_a_program_does_not_come_back_by_the_ids_of_its_calls(own, deleted):
     assert ("cut short" in heard, "the-" in heard) == (True, False)
 
 
-def test_a_call_that_was_repaired(own, store):
+def test_a_call_that_was_rejected_and_repaired(own, store):
     model, client = own
-    model.replies(call("set_lamp", room="the-room", level="4"))
+    model.replies(call("set_lamp", room="the-room"), call("set_lamp", room="the-room", level="4"))
     chat, items = client.sdk.conversations.create().id, client.sdk.conversations.items
     [made] = client.ask(conversation=chat, tools=TOOLS).made
     client.ask([output(made, "ok")], conversation=chat)

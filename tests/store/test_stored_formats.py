@@ -13,10 +13,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from support import inspector
 from support.client import Client
 from support.keys import keys
+from support.processes import eventually
 from support.shop import Shop
-from support.stores import is_gone
+from support.stores import copies, is_gone
 from support.tools import PROGRAMS, SAVE_NOTE, for_programs, output, user
 
 from callwright.store.copying import copy_store
@@ -59,6 +61,12 @@ def test_a_released_store_goes_on(version, start, shop, store, database, tmp_pat
         fields = responses.with_raw_response.retrieve(response_id).http_response.json()
         assert fields.items() >= (json.loads(envelope) | {"output": json.loads(written)}).items()
         assert responses.input_items.list(response_id).data
+    eventually(lambda: not inspector.get(client, "questions")[1]["is_catching_up"])
+    [paused] = inspector.rows(client, "hello tool:save_note status:waiting")
+    assert (paused["last"], paused["calls"]) == (ids["program"], 2)
+    told = "said response note turn program call response call"
+    assert inspector.kinds(client, ids["program"]) == told
+    assert len(inspector.rows(client)) == len(stored) - 1
     if shared := ids.get("shared"):
         assert responses.retrieve(shared).instructions == LONG
         assert [one.content[0].text for one in responses.input_items.list(shared)] == [LONG] * 4
@@ -79,6 +87,7 @@ def test_a_released_store_goes_on(version, start, shop, store, database, tmp_pat
     client.sdk.conversations.delete(ids["conversation"])
     responses.delete(ids["background"])
     assert is_gone(store, "Again")
+    assert not copies(store, '"question":')  # Old timelines quoted those of earlier responses.
 
 
 def fill(client, model):

@@ -4,6 +4,7 @@ from click.testing import CliRunner
 
 from callwright.commands.main import commands
 from support.client import Client
+from support.processes import apart
 
 
 def command(store, *arguments):
@@ -11,7 +12,7 @@ def command(store, *arguments):
 
 
 def keys(store, *arguments):
-    result = command(store, "keys", *arguments)
+    result = apart(command, store, "keys", *arguments)
     assert result.exit_code == 0, result.output
     return result.stdout
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import asyncpg
 
-from support.processes import eventually
+from support.processes import apart, eventually
 
 # PostgreSQL refuses to run as root.
 _USER = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
@@ -54,7 +54,7 @@ def query(url, text):
         finally:
             await connection.close()
 
-    return asyncio.run(run())
+    return apart(asyncio.run, run())
 
 
 class Cluster:

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -53,6 +54,12 @@ def serve(*flags, env=None, stderr=None, api_key="unused"):
 def run(*arguments, env=None):
     command = [*CALLWRIGHT, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}))
+
+
+def apart(work, *arguments):
+    """For work that runs an event loop, since Playwright keeps one running in this thread."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def eventually(condition, seconds=20):

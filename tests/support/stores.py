@@ -28,7 +28,10 @@ def copies(store, text):
         "conversation_items": ("item",),
     }
     selects = (f"SELECT {one} FROM {table}" for table, names in columns.items() for one in names)
-    return sum(value.count(text.encode()) for (value,) in query(store, " UNION ALL ".join(selects)))
+    values = [value for (value,) in query(store, " UNION ALL ".join(selects))]
+    searched = query(store, "SELECT title || labels || words FROM summaries")
+    values += [one.encode() for (one,) in searched]
+    return sum(value.count(text.encode()) for value in values)
 
 
 def is_gone(store, text):

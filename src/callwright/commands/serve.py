@@ -1,5 +1,6 @@
 """`callwright serve`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -23,6 +24,12 @@ from callwright.config.settings import ProgramsMode
 @option("--host", metavar="ADDRESS", help="Where to listen. [default: 127.0.0.1]")
 @option("--port", type=int, help="0 picks a free one. [default: 8484]")
 @options.store
+@option(
+    "--record-all",
+    is_flag=True,
+    default=None,
+    help="Store unstored requests too, for the inspector alone.",
+)
 @option("--workers", type=int, metavar="N", help="How many processes serve. [default: 1]")
 @options.allow_mcp
 @options.mcp_servers
@@ -43,16 +50,18 @@ def serve(config: Path | None, **flags: Any) -> None:
     settings = load_config(config, **flags)
     settings.audit.file = settings.audit.file or STANDARD_ERROR
     log_as_json(settings.log_level)
+    announce = partial(_announce, records_all=settings.record_all)
     if settings.workers > 1:
-        run_workers(settings, _announce)
+        run_workers(settings, announce)
     else:
-        run_until_stopped(serving(settings), _announce)
+        run_until_stopped(serving(settings), announce)
 
 
-def _announce(base_url: str) -> None:
+def _announce(base_url: str, *, records_all: bool) -> None:
+    recording = "It records every request, even with store: false (--record-all).\n" * records_all
     click.echo(
         f"Callwright is listening on {base_url}\n"
-        f"The inspector is at {base_url.removesuffix('v1')}\n\n"
+        f"The inspector is at {base_url.removesuffix('v1')}\n{recording}\n"
         "    from openai import OpenAI\n"
         f'    client = OpenAI(base_url="{base_url}", api_key="your key, if you made any")\n'
         '    print(client.responses.create(model="MODEL", input="Hello").output_text)\n'

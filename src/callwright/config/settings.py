@@ -157,6 +157,7 @@ class Config(Section):
     keep_alive_seconds: Seconds = 10
     drain_seconds: Seconds = 25
     retention_days: Seconds | None = None
+    record_all: bool = False
     log_level: Literal["info", "warning", "error"] = "warning"
     otlp_endpoint: str | None = None
     allow_mcp: list[str] = field(default_factory=list)

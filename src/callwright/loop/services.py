@@ -18,6 +18,7 @@ from callwright.mcp.pool import McpPool
 from callwright.mcp.servers import Servers
 from callwright.protocol.items import Item
 from callwright.sandbox.pool import Sandbox
+from callwright.store.backlog import work_off
 from callwright.store.retention import delete_older_than
 from callwright.store.sealing_key import sealing_key
 from callwright.store.store import Store
@@ -78,6 +79,7 @@ async def open_services(config: Config, store: Store) -> AsyncIterator[Services]
         stack.push_async_callback(services.sandbox.close)
         stack.push_async_callback(services.mcp_pool.close)
         stack.callback(every(_SWEEP_SECONDS, store.lockers.sweep).cancel)
+        stack.callback(every(_SWEEP_SECONDS, partial(work_off, store)).cancel)
         if days := config.retention_days:
             pause = min(60, days * 86400 / 2)
             stack.callback(every(pause, partial(delete_older_than, store.database, days)).cancel)

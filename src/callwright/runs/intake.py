@@ -11,7 +11,7 @@ from callwright.auth.seal import Seal
 from callwright.concurrency.offload import offload
 from callwright.concurrency.periodic import every
 from callwright.config.rights import KEYLESS, Grant
-from callwright.errors import InvalidRequest, RateLimited
+from callwright.errors import ApiError, InvalidRequest, RateLimited
 from callwright.loop import compaction
 from callwright.loop.context import Context
 from callwright.loop.respond import check, count_input_tokens, respond
@@ -34,13 +34,14 @@ from callwright.runs.keeper import LeaseKeeper
 from callwright.runs.ledger import Ledger
 from callwright.runs.progress import Progress
 from callwright.runs.record import Record, conversation_locked
+from callwright.runs.recording import Recording, has_reached_intake
 from callwright.runs.run import Run, Work
 from callwright.runs.tabs import Tab
 from callwright.runs.tries import Sent, Tries
 from callwright.schema.validate import ANY_OBJECT, Schema, compile_schema
 from callwright.store.deletion import erase
+from callwright.store.entry import Entry, Origin
 from callwright.store.references import resolved
-from callwright.store.responses import Origin
 from callwright.tools.toolset import Toolset
 
 _ERASE_SECONDS = 60  # For what a crash, or a long reader of the store, has kept from being erased.
@@ -103,6 +104,17 @@ class Runs:
 
         `unstored` has the items of responses that only the client's connection remembers.
         """
+        has_reached_intake.set(True)
+        try:
+            return await self._prepare(submission, grant, generate, unstored)
+        except ApiError as error:
+            asked = submission.request, submission.items
+            await Recording.of_request(self.services, grant.tenant, *asked).note_refusal(error)
+            raise
+
+    async def _prepare(
+        self, submission: Submission, grant: Grant, generate: bool, unstored: Unstored | None
+    ) -> Run:
         services, tenant, request = self.services, grant.tenant, submission.request
         _refuse_contradictions(request)
         tab = await self._admit(submission, grant)
@@ -206,13 +218,19 @@ class Runs:
         if offers_programs and not _knows_programs(context, given):
             writer.hide_programs()
         check(context)
-        record = None
-        if is_stored:
-            context.timeline.describe(earlier, inputs, origin.previous_id)
-            record = Record(context, progress, origin, inputs, self._keeper, stale)
+        entry = Entry(
+            tenant,
+            response,
+            origin,
+            inputs,
+            context.timeline,
+            () if origin.previous_id else earlier,
+        )
+        record = Record(context, progress, entry, self._keeper, stale) if is_stored else None
+        recording = None if is_over or work is _nothing else Recording(services, entry)
         if ledger:
             ledger.record = record
-        return Run(context, progress, tab, work, given, record, ledger)
+        return Run(context, progress, tab, work, given, record, recording, ledger)
 
     async def _transcript(
         self, asked: _Asked, earlier: list[Item], inputs: list[Item], offers_programs: bool

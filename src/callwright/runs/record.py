@@ -15,7 +15,7 @@ from callwright.runs.keeper import LeaseKeeper
 from callwright.runs.progress import Progress
 from callwright.store.amendments import amend_calls
 from callwright.store.database import Statement
-from callwright.store.responses import Entry, Origin
+from callwright.store.entry import Entry
 
 _GROWTH_BETWEEN_SAVES = 1.1  # So that saving a growing output takes linear time in all.
 
@@ -25,8 +25,7 @@ class Record:
         self,
         context: Context,
         progress: Progress,
-        origin: Origin,
-        inputs: list[Item],
+        entry: Entry,
         keeper: LeaseKeeper,
         stale: list[Item],
     ) -> None:
@@ -35,8 +34,8 @@ class Record:
         self._progress = progress
         self._store = context.services.store
         self._response = context.writer.response
-        self._origin = origin
-        self._entry = Entry(context.tenant, self._response, origin, inputs, context.timeline)
+        self._origin = entry.origin
+        self._entry = entry
         self._keeper = keeper
         self._lock = asyncio.Lock()
         self._items_saved = 0

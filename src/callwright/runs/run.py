@@ -19,6 +19,7 @@ from callwright.protocol.response import IncompleteReason, ResponseStatus
 from callwright.runs.ledger import Ledger
 from callwright.runs.progress import Listener, Progress
 from callwright.runs.record import Record
+from callwright.runs.recording import Recording
 from callwright.runs.tabs import Tab
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Run:
         work: Work,
         given: list[Item],
         record: Record | None,
+        recording: Recording | None,
         ledger: Ledger | None,
     ) -> None:
         self.context = context
@@ -46,6 +48,7 @@ class Run:
         self.take_events = context.writer.take
         self.given = given  # The whole history before the output, as the client has it.
         self.record = record
+        self._recording = recording
         self._ledger = ledger
         self._tab = tab
         self._work = work
@@ -77,7 +80,12 @@ class Run:
 
     async def execute(self) -> Ended:
         """Runs until the terminal event is written."""
-        await self.perform(self._observe)
+        try:
+            await self.perform(self._observe)
+        except ApiError as error:
+            if self._recording:
+                await self._recording.note_refusal(error)
+            raise
         return self.context.writer.announce_end()
 
     async def stream(self, listener: Listener) -> None:
@@ -119,10 +127,11 @@ class Run:
             writer.conclude("incomplete" if reason else "completed", reason=reason)
         except (asyncio.CancelledError, ConnectionResetError):
             writer.conclude("cancelled")
-            if self.record and self.progress.is_under_way:
-                await self._keep_programs()
+            if self.progress.is_under_way:
+                if self.record:
+                    await self._keep_programs()
                 with suppress(ApiError):
-                    await self.record.save()
+                    await self._store()
             raise
         except Exception as fault:
             error = as_api_error(fault)
@@ -135,12 +144,20 @@ class Run:
             await self._keep_programs()
             if self._ledger:
                 await self._ledger.finish(self.context.writer)
-            if self.record:
-                await self.record.save()
+            await self._store()
         except ApiError as error:
             self.context.writer.conclude("failed", error=error)
             if self.progress.is_refused_by(error, in_saving=True):
                 raise
+
+    async def _store(self) -> None:
+        writer = self.context.writer
+        if writer.hides_programs:
+            self.context.timeline.hidden = [one for one in writer.written if not writer.shows(one)]
+        if self.record:
+            await self.record.save()
+        elif self._recording:
+            await self._recording.note_end()
 
     async def _keep_programs(self) -> None:
         """For a client that will lack them. Without the store, they count as cut short."""

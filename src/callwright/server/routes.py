@@ -49,7 +49,7 @@ def application(runs: Runs, access: Access) -> web.Application:
     app = web.Application(client_max_size=services.config.limits.request_bytes)
     app.on_response_prepare.append(_name_the_request)
     app.on_shutdown.append(drain)
-    guard = Guard(access, services.config.limits, services.observer)
+    guard = Guard(access, services)
     for front_end in front_ends:
         for method, path, handler in front_end.operations:
             guarded = guard.around(handler, f"{method} {path}", front_end.error_body)

@@ -13,6 +13,7 @@ from callwright.protocol.items import Item
 from callwright.protocol.listing import spell_out
 from callwright.store.conversations import Conversations
 from callwright.store.database import Database
+from callwright.store.entry import Origin
 from callwright.store.parts import Parts
 from callwright.store.responses import PACKED_ITEMS, not_found
 
@@ -98,11 +99,19 @@ class Chains:
         chain = await self._chain(tenant, response_id)
         if not chain:
             raise not_found(response_id)
-        items = await self._before(tenant, chain[0]) or []
+        *earlier, last = chain
+        [inputs] = await self._inputs([last])
+        return await self._listed(tenant, earlier, last) + spell_out(inputs, last.id)
+
+    async def items_before(self, tenant: str, origin: Origin) -> list[Item]:
+        """The history that a response went on from, as far as it still exists."""
+        chain = await self._chain(tenant, origin.previous_id) if origin.previous_id else []
+        return await self._listed(tenant, chain, origin)
+
+    async def _listed(self, tenant: str, chain: list[_Link], after: _Link | Origin) -> list[Item]:
+        items = await self._before(tenant, chain[0] if chain else after) or []
         for link, inputs in zip(chain, await self._inputs(chain), strict=True):
-            items += spell_out(inputs, link.id)
-            if link.id != response_id:
-                items += _ITEMS.decode(link.output)
+            items += spell_out(inputs, link.id) + _ITEMS.decode(link.output)
         return items
 
     async def _chain(self, tenant: str, response_id: str) -> list[_Link]:
@@ -112,7 +121,7 @@ class Chains:
     async def _inputs(self, chain: list[_Link]) -> list[list[Item]]:
         return await self._parts.unpack([link.input for link in chain], PACKED_ITEMS)
 
-    async def _before(self, tenant: str, first: _Link) -> list[Item] | None:
+    async def _before(self, tenant: str, first: _Link | Origin) -> list[Item] | None:
         """What precedes the first link that was found. None if that was deleted."""
         if first.conversation_id is None:
             return None if first.previous_id else []

@@ -92,13 +92,13 @@ class Conversations:
                     raise InvalidRequest(f"Duplicate item found with id {item.id}.", param="items")
             rows = await self._database.write_if((unchanged, (conversation_id, size)), *appending)
 
-    async def items(self, conversation_id: str, size: int) -> list[Item]:
+    async def items(self, conversation_id: str, size: int, start: int = 0) -> list[Item]:
         """What is left of the items that the conversation had at that size."""
         query = """
-            SELECT item FROM conversation_items WHERE conversation_id = ? AND position < ?
-            ORDER BY position
+            SELECT item FROM conversation_items
+            WHERE conversation_id = ? AND position >= ? AND position < ? ORDER BY position
         """
-        rows = await self._database.read(query, conversation_id, size)
+        rows = await self._database.read(query, conversation_id, start, size)
         return [_ITEM.decode(item) for (item,) in rows]
 
     async def page(self, conversation_id: str, asked: PageQuery) -> Page:

@@ -7,33 +7,30 @@ import msgspec
 
 from callwright.errors import ApiError
 from callwright.protocol.ids import response_id_in
-from callwright.protocol.items import Item
-from callwright.protocol.listing import spell_out
-from callwright.store import parts, revisions
-from callwright.store.database import Database, Row, Statement
+from callwright.store import entries, parts, revisions
+from callwright.store.database import Database, Statement
+from callwright.store.entry import RECORDED, Entry
 from callwright.store.responses import not_found
 from callwright.store.store import Store
-from callwright.telemetry.timeline import Timeline
+from callwright.store.summaries import summarizing
 
-_ITEMS = msgspec.json.Decoder(list[Item])
-_TIMELINE = msgspec.json.Decoder(Timeline)
-_encode = msgspec.json.Encoder().encode
-
-# Those that may have added the item at a position, and those that next took it as their question.
-_AROUND = """
-    SELECT id, input, output, timeline FROM responses
-    WHERE conversation_id = ? AND conversation_size IN (
-        (SELECT max(conversation_size) FROM responses
-            WHERE conversation_id = ? AND conversation_size <= ?),
-        (SELECT min(conversation_size) FROM responses
-            WHERE conversation_id = ? AND conversation_size > ?),
-        (SELECT conversation_size FROM responses WHERE id = ?)
+# Those that may have added the item at a position, and those that took it as their question.
+_WITH_COPIES = """
+    SELECT id FROM responses WHERE conversation_id = ? AND (
+        conversation_size = (
+            SELECT max(conversation_size) FROM responses
+            WHERE conversation_id = ? AND conversation_size <= ? AND tenant = ?
+        )
+        OR id = ?
+        OR (SELECT borrowed FROM summaries WHERE summaries.id = responses.id) = ?
     )
 """
 
 
 async def delete_response(store: Store, tenant: str, response_id: str) -> None:
-    exists = "SELECT 1 FROM responses WHERE tenant = ? AND id = ?", (tenant, response_id)
+    """A recording too, which can be deleted in no other way."""
+    query = "SELECT 1 FROM responses WHERE id = ? AND tenant IN (?, ?)"
+    exists = query, (response_id, tenant, RECORDED + tenant)
     if await store.database.write_if(exists, *deleting_responses("id = ?", [response_id])) is None:
         raise not_found(response_id)
     await erase(store.database)
@@ -58,11 +55,16 @@ async def delete_item(store: Store, tenant: str, conversation_id: str, item_id: 
     """Also from the response that brought it, or a chain would give it to the model again."""
 
     async def changes() -> list[Statement]:
-        position, item = await store.conversations.located(conversation_id, item_id)
-        place, writer = (conversation_id, position), response_id_in(item_id)
-        statements = [store.conversations.removing(conversation_id, item_id)]
-        for row in await store.database.read(_AROUND, conversation_id, *place, *place, writer):
-            statements += _without(store, row, item)
+        position, _ = await store.conversations.located(conversation_id, item_id)
+        writer = response_id_in(item_id)
+        statements = [
+            store.conversations.removing(conversation_id, item_id),
+            store.lockers.clearing(tenant, writer),
+        ]
+        values = conversation_id, conversation_id, position, tenant, writer, item_id
+        ids = [one for (one,) in await store.database.read(_WITH_COPIES, *values)]
+        for entry in await entries.among(store.database, tenant, ids):
+            statements += _without(store, await entries.with_inputs(store, entry), item_id)
         return statements
 
     await revisions.revise(store.database, tenant, changes)
@@ -76,6 +78,7 @@ def deleting_responses(which: str, values: Sequence[object]) -> list[Statement]:
         revisions.raising_for(which),
         f"DELETE FROM leases WHERE response_id IN ({ids})",
         f"DELETE FROM events WHERE response_id IN ({ids})",
+        f"DELETE FROM summaries WHERE id IN ({ids})",
         f"DELETE FROM lockers WHERE response_id IN ({ids})",
         *parts.releasing(f"holder IN (SELECT holder FROM responses WHERE {which})"),
         f"DELETE FROM responses WHERE {which}",
@@ -90,18 +93,18 @@ async def erase(database: Database) -> None:
         await database.scrub()
 
 
-def _without(store: Store, response: Row, item: Item) -> list[Statement]:
-    response_id, inputs, output, recorded = response
-    given, written = spell_out(_ITEMS.decode(inputs), response_id), _ITEMS.decode(output)
-    timeline, as_question = _TIMELINE.decode(recorded), Timeline()
-    as_question.describe([], [item], None)
-    if timeline.question == as_question.question:
-        timeline.question = ""
-    changes: list[Statement] = []
-    if any(one.id == item.id for one in written):
-        changes += store.events.clearing(response_id), store.lockers.clearing(response_id)
-        for turn in timeline.turns:  # These quote what the model wrote.
-            turn.reasks, turn.repairs = (), ()
-    kept = ([one for one in items if one.id != item.id] for items in (given, written))
-    update = "UPDATE responses SET input = ?, output = ?, timeline = ? WHERE id = ?"
-    return [*changes, (update, (*map(_encode, kept), _encode(timeline), response_id))]
+def _without(store: Store, entry: Entry, item_id: str) -> list[Statement]:
+    response, changes = entry.response, []
+    if any(one.id == item_id for one in response.output):
+        changes.append(store.events.clearing(response.id))
+        entry.timeline.forget_quotes()
+    earlier, inputs, response.output = (
+        [one for one in items if one.id != item_id]
+        for items in (entry.earlier, entry.inputs, response.output)
+    )
+    return [
+        *changes,
+        entries.rewriting(entry),
+        ("UPDATE responses SET input = ? WHERE id = ?", (msgspec.json.encode(inputs), response.id)),
+        summarizing(entry._replace(earlier=earlier, inputs=inputs)),
+    ]

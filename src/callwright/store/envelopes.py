@@ -6,15 +6,21 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
+from callwright.protocol.items import Item
 from callwright.protocol.response import Response
 from callwright.store.packing import WORTH_SHARING
 
 Fields = dict[str, Raw]
 
 _FIELDS = msgspec.json.Decoder(Fields)
+_RESPONSE = msgspec.json.Decoder(Response)
 _encode = msgspec.json.Encoder().encode
 
 _SETUP = ("instructions", "tools", "text")
+_OUTLINE = (
+    *("id", "created_at", "status", "error", "incomplete_details", "model", "instructions"),
+    *("metadata", "user", "safety_identifier"),
+)
 # What a field is when an envelope lacks it. Stored rows count on these, so they never change.
 _USUAL = _FIELDS.decode(b"""{
     "id":null,"object":"response","created_at":null,"completed_at":null,"status":"completed",
@@ -38,6 +44,13 @@ def split(response: Response) -> Split:
     setup = {name: fields.pop(name) for name in _SETUP if len(fields[name]) >= WORTH_SHARING}
     unusual = {name: value for name, value in fields.items() if value != _USUAL.get(name)}
     return Split(_encode(unusual), setup)
+
+
+def outline(envelope: bytes, output: list[Item]) -> Response:
+    """The response with what came of it and whose it is. Its other fields are the usual ones."""
+    fields = joined(envelope)
+    response = _RESPONSE.decode(_encode(_USUAL | {name: fields[name] for name in _OUTLINE}))
+    return replace(response, output=output)
 
 
 def joined(envelope: bytes, *others: Fields) -> Fields:

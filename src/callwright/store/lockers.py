@@ -27,8 +27,9 @@ class Lockers:
     ) -> Statement:
         return _PUT, (*place, int(time.time()) + seconds, content, response_id)
 
-    def clearing(self, response_id: str) -> Statement:
-        return "DELETE FROM lockers WHERE response_id = ?", [response_id]
+    def clearing(self, tenant: str, response_id: str | None) -> Statement:
+        owned = "SELECT id FROM responses WHERE id = ? AND tenant = ?"
+        return f"DELETE FROM lockers WHERE response_id IN ({owned})", (response_id, tenant)
 
     def swapping(self, place: Place, old: bytes | None, new: bytes, seconds: int) -> Statement:
         now = int(time.time())

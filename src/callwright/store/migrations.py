@@ -133,6 +133,33 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )
         """,
         "CREATE INDEX usage_by_day ON usage (day, holder)",
+        # For the inspector. See `summaries.py`. Only a question's first response has `follows`.
+        """
+        CREATE TABLE summaries (
+            id TEXT PRIMARY KEY,
+            tenant TEXT NOT NULL,
+            question TEXT NOT NULL,
+            follows TEXT,
+            last_call BYTEA,
+            status TEXT NOT NULL,
+            turns BIGINT NOT NULL,
+            calls BIGINT NOT NULL,
+            input_tokens BIGINT NOT NULL,
+            output_tokens BIGINT NOT NULL,
+            reasks BIGINT NOT NULL,
+            repairs BIGINT NOT NULL,
+            failed_programs BIGINT NOT NULL,
+            borrowed TEXT,
+            title TEXT NOT NULL,
+            labels TEXT NOT NULL,
+            words TEXT NOT NULL
+        )
+        """,
+        "CREATE INDEX summaries_by_question ON summaries (tenant, question, id)",
+        "CREATE INDEX summaries_by_follows ON summaries (follows) WHERE follows IS NOT NULL",
+        "CREATE INDEX summaries_by_call ON summaries (last_call) WHERE last_call IS NOT NULL",
+        "CREATE TABLE backlog (id TEXT PRIMARY KEY) WITHOUT ROWID",  # What has no summary yet.
+        "INSERT INTO backlog SELECT id FROM responses",
     ),
 )
 

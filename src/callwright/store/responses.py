@@ -1,7 +1,6 @@
 """Stored responses. What a client sends again and again is kept in shared parts."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Raw
@@ -9,13 +8,12 @@ from msgspec import Raw
 from callwright.errors import NotFound, excerpt
 from callwright.protocol.items import Item
 from callwright.protocol.listing import spell_out
-from callwright.protocol.response import Response
-from callwright.store import envelopes
+from callwright.store import envelopes, summaries
 from callwright.store.database import Database, Statement, placeholders
+from callwright.store.entry import Entry
 from callwright.store.envelopes import Fields
 from callwright.store.packing import WORTH_SHARING, Packer, as_list, digest_of
 from callwright.store.parts import Parts
-from callwright.telemetry.timeline import Timeline
 
 PACKED_ITEMS = msgspec.json.Decoder(list[Item | bytes])
 
@@ -30,24 +28,6 @@ _SAVE = """
 """
 
 
-class Origin(NamedTuple):
-    """Where the history before a response's own input is kept."""
-
-    previous_id: str | None = None
-    conversation_id: str | None = None
-    conversation_size: int = 0
-
-
-class Entry(NamedTuple):
-    """All that is stored of a response."""
-
-    tenant: str
-    response: Response
-    origin: Origin
-    inputs: list[Item]
-    timeline: Timeline
-
-
 class Responses:
     def __init__(self, database: Database, parts: Parts) -> None:
         self._database = database
@@ -55,7 +35,7 @@ class Responses:
 
     async def save(self, entry: Entry, condition: Statement | None, *others: Statement) -> bool:
         """In one commit with the others. False if the condition returned no row."""
-        tenant, response, origin, inputs, timeline = entry
+        tenant, (_, response, origin, inputs, timeline, *_) = entry.owner, entry
         packer, (envelope, shared) = Packer(tenant), envelopes.split(response)
         setup = packer.pack([_encode({name: shared[name]}) for name in shared]) if shared else None
         items = list(map(_encode, inputs))
@@ -65,7 +45,8 @@ class Responses:
         holder = digest_of(tenant, response.id.encode()) if packer.parts else b""
         head = tenant, response.id, *origin, response.created_at, response.status
         row = *head, envelope, _encode(timeline), _encode(response.output), given, setup, holder
-        return await self._parts.write_if(condition, [(_SAVE, row), *others], holder, packer)
+        statements = [(_SAVE, row), summaries.summarizing(entry), *others]
+        return await self._parts.write_if(condition, statements, holder, packer)
 
     async def ending(
         self, tenant: str, response_id: str, status: str, error: object
@@ -77,7 +58,7 @@ class Responses:
         return [
             (update, (status, _encode(envelopes.joined(envelope) | changes), tenant, response_id))
             for (envelope,) in await self._database.read(query, tenant, response_id)
-        ]
+        ] + [summaries.ending(response_id, status)]
 
     async def retrieve(self, tenant: str, response_id: str) -> Fields:
         query = "SELECT envelope, setup, output FROM responses WHERE tenant = ? AND id = ?"

@@ -3,14 +3,11 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from typing import Literal
 
 from msgspec import Struct, field
 
-from callwright.errors import excerpt
-from callwright.protocol.ids import response_id_in
-from callwright.protocol.items import Item, Message, text_of
+from callwright.protocol.items import Item
 from callwright.protocol.writer import EventWriter
 
 Approval = Literal["not_required", "requested", "approved", "denied"]
@@ -42,6 +39,7 @@ class TurnRecord(Span):
     input_tokens: int = 0
     output_tokens: int = 0
     reasks: Sequence[str] = ()  # What was wrong with each rejected try.
+    rejected: Sequence[str] = ()  # What the model sent in each.
     repairs: Sequence[tuple[str, str, str]] = ()  # A tool, and its arguments before and after.
 
 
@@ -49,25 +47,14 @@ class Timeline(Span):
     turns: list[TurnRecord] = []
     calls: list[CallRecord] = []
     program_seconds: dict[str, float] = {}  # In the sandbox, by the program's call id.
-    # So that a list of responses can be read without their items:
-    question: str = ""
-    asked_in: str | None = None  # The response that has the question, if this one has not.
-    follows: str | None = None  # The response that this one continues.
+    hidden: Sequence[Item] = ()  # The items of kept programs, which the output lacks.
+    http_status: int | None = None  # Of the error that the client got in place of a response.
 
-    def describe(
-        self, earlier: Sequence[Item], inputs: Sequence[Item], previous_id: str | None
-    ) -> None:
-        """An earlier response's question is not copied, or it would outlast that one's deletion."""
-        writers = (response_id_in(item.id) for item in reversed(inputs) if item.id)
-        self.follows = previous_id or next(filter(None, writers), None)
-        for back, item in enumerate(chain(reversed(inputs), reversed(earlier))):
-            if isinstance(item, Message) and item.role == "user":
-                since = earlier[len(earlier) + len(inputs) - back :]
-                self.asked_in = next(
-                    filter(None, (response_id_in(one.id or "") for one in since)), None
-                )
-                self.question = "" if self.asked_in else excerpt(text_of(item.content), 200)
-                return
+    def forget_quotes(self) -> None:
+        """Leaves nothing of what the model wrote."""
+        self.hidden = ()
+        for turn in self.turns:
+            turn.reasks, turn.rejected, turn.repairs = (), (), ()
 
     @contextmanager
     def program(self, call_id: str) -> Iterator[None]:

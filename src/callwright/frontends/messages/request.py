@@ -56,6 +56,10 @@ class _Container(Struct):
     skills: Any = None
 
 
+class _Metadata(Struct):
+    user_id: str | None = None
+
+
 class Body(Struct):
     model: ModelName
     messages: list[blocks.Turn]
@@ -76,6 +80,7 @@ class Body(Struct):
     container: str | _Container | None = None
     context_management: _ContextManagement | None = None
     compaction: Any = None
+    metadata: _Metadata | None = None
 
     @property
     def shown_thinking(self) -> ShownThinking:
@@ -128,6 +133,7 @@ def submission_of(body: Body, setup: Setup | None) -> Submission:
         temperature=body.temperature,
         top_p=body.top_p,
         stream=body.stream,
+        user=body.metadata.user_id if body.metadata else None,
     )
     extras = Extras(
         Stop(body.stop_sequences or (), must_name=True),

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import aclosing
 from typing import NamedTuple, Protocol, TypeVar
 
+from callwright.errors import excerpt
 from callwright.loop.context import Context
 from callwright.loop.turn.building import echo_sampling
 from callwright.loop.turn.estimates import tokens_read, tokens_written
@@ -22,6 +23,8 @@ from callwright.upstreams.interface import Budget
 
 T = TypeVar("T", covariant=True)
 
+_LONGEST_QUOTE = 8000
+
 
 class Reply(NamedTuple):
     texts: list[Text]
@@ -30,6 +33,12 @@ class Reply(NamedTuple):
 
     def said(self, channel: Channel) -> str:
         return "".join([piece.text for piece in self.texts if piece.channel == channel])
+
+    def quoted(self) -> str:
+        """For a person who wants to know why it was not taken."""
+        calls = [f"{call.name}({call.arguments})" for call in self.calls]
+        sent = "\n".join([self.said("output_text").strip(), *calls]).strip()
+        return excerpt(sent or self.said("reasoning_text"), _LONGEST_QUOTE)
 
 
 class Judge(Protocol[T]):

@@ -38,6 +38,7 @@ class TurnJudge:
         self._offer = offer
         self._text_schema = context.text_schema
         self._faults: list[str] = []
+        self._rejected: list[str] = []
         self._repairs: list[tuple[str, str, str]] = []
         self._wording: list[str] = []
         self._last_resort: TurnResult | None = None  # Goes out if the tries run out.
@@ -49,7 +50,8 @@ class TurnJudge:
     async def take(self, turn: Turn, budget: Budget) -> TurnResult:
         context = self._context
         with context.timeline.turn(context.writer) as record:
-            record.reasks, record.repairs = self._faults, self._repairs
+            record.reasks, record.rejected = self._faults, self._rejected
+            record.repairs = self._repairs
             with suppress(BudgetSpent):
                 return await ask(context, turn, budget, self)
         if self._last_resort:
@@ -82,6 +84,7 @@ class TurnJudge:
             return await self._accept(turn, reply)
         except Rejected as rejected:
             self._faults.append(rejected.fault)
+            self._rejected.append(reply.quoted())
             self._wording += rejected.wording
             self._is_live = False
             if allowed is not None:

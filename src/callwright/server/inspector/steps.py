@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from callwright.errors import InvalidRequest
+from callwright.protocol.bounds import check_bounds
 from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.encoding import unescaped
 from callwright.protocol.items import Content, images_of, text_of
+from callwright.store.questions import Question
 from callwright.telemetry.timeline import Approval
 
-_CHARACTERS_SHOWN = 20_000
+_CHARACTERS_SHOWN = 100_000
+_DEEPEST_INDENTED = 20
 _ONE_LINE = 80
 
 
@@ -24,38 +28,41 @@ class Text(Struct, omit_defaults=True):
 
 
 def shown(content: Content) -> Text:
-    text = text_of(content)
-    size, is_json = len(text.encode()), False
-    if text.lstrip()[:1] in ("{", "[") and len(text) <= _CHARACTERS_SHOWN:
-        with suppress(*DECODE_FAULTS):
+    whole = text_of(content)
+    text, size, is_json = whole[:_CHARACTERS_SHOWN], len(whole.encode()), False
+    is_cut = len(text) < len(whole)
+    if text.lstrip()[:1] in ("{", "[") and not is_cut:
+        with suppress(InvalidRequest, *DECODE_FAULTS):
+            check_bounds(text.encode(), _DEEPEST_INDENTED, _CHARACTERS_SHOWN)
             # This keeps every digit and every key, as the browser's own parser would not.
-            text, is_json = msgspec.json.format(text, indent=2 * (size > _ONE_LINE)), True
-    is_cut = len(text) > _CHARACTERS_SHOWN
-    return Text(text[:_CHARACTERS_SHOWN], size, is_json, is_cut, len(images_of(content)))
-
-
-class Summary(Struct):
-    id: str
-    status: str
-    question: str
-    follows: str | None
-    started_at: float
-    seconds: float
-    tokens: int
-    calls: int
-    corrections: int  # Repairs and re-asks.
-    waits_for: Literal["results", "approval"] | None
+            text, is_json = (
+                unescaped(msgspec.json.format(text, indent=2 * (size > _ONE_LINE))),
+                True,
+            )
+    return Text(text, size, is_json, is_cut, len(images_of(content)))
 
 
 class Step(Struct, tag_field="kind", tag=str.lower, omit_defaults=True):
     pass
 
 
+class Trace(Struct):
+    question: Question  # As it stood after the response that was asked for.
+    model: str
+    labels: dict[str, str]  # Its `user` and its `metadata`, by the names that a search takes.
+    is_recording: bool
+    earlier: list[Step]  # The history before the question.
+    steps: list[Step]
+
+
 class Response(Step):
     """The steps up to the next of these were written by this response, or sent after it."""
 
-    summary: Summary
-    model: str
+    id: str
+    status: str
+    started_at: float
+    seconds: float
+    is_aside: bool = False  # The client went on without its output.
 
 
 class Said(Step):
@@ -67,7 +74,7 @@ class Turn(Step):
     seconds: float
     input_tokens: int
     output_tokens: int
-    reasks: Sequence[str]
+    rejected: Sequence[tuple[str, str | None]]  # What was wrong, and what the model had sent.
     repairs: Sequence[tuple[str, str, str]]
 
 
@@ -86,6 +93,8 @@ class Program(Step):
     id: str
     code: Text
     seconds: float
+    is_kept: bool = False
+    failed_line: int | None = None
 
 
 class Result(Step):

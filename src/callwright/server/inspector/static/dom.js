@@ -4,6 +4,14 @@
 const INVISIBLE =
   /([\0-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\u202a-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}])/u;
 
+export const $ = (id) => document.getElementById(id);
+
+/** Gives an element its text, and hides it without one. */
+export function say(id, text) {
+  if ($(id).textContent !== text) $(id).textContent = text;
+  $(id).hidden = !text;
+}
+
 /** `el("span.badge.bad", …children)`. Children may be lists, and false or null is left out. */
 export function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");

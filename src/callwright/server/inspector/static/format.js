@@ -1,4 +1,4 @@
-// Numbers as people read them.
+// Numbers, times, ids and outcomes as people read them.
 
 const short = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
@@ -23,10 +23,29 @@ export function moment(seconds) {
   return date.toLocaleString([], { timeStyle: "short", dateStyle: isToday ? undefined : "medium" });
 }
 
-/** The word and the colour for how a response ended. */
-export function outcome({ status, waits_for }) {
-  if (status === "in_progress") return ["in progress", "busy"];
-  if (status !== "completed") return [status, status === "failed" ? "bad" : "warn"];
-  if (waits_for) return [`waits for ${waits_for}`, waits_for === "approval" ? "warn" : "busy"];
-  return [status, "good"];
+/** An id begins with its time. */
+export const askedAt = ({ id }) => parseInt(id.slice("resp_".length).slice(0, 12), 16) / 1000;
+
+/** Each API has its own prefix for the same digits. */
+export function responseIdIn(text) {
+  const found = /^(?:resp_|msg_|chatcmpl-)([0-9a-f]{36})$/.exec(text);
+  return found && `resp_${found[1]}`;
+}
+
+const OUTCOMES = {
+  completed: ["completed", "good"],
+  failed: ["failed", "bad"],
+  in_progress: ["in progress", "busy"],
+  waiting_for_results: ["waiting", "busy"],
+  waiting_for_approval: ["needs approval", "warn"],
+};
+
+/** The words and the colour for a status. */
+export const outcome = (status) => OUTCOMES[status] ?? [status, "warn"];
+
+/** The same for a question, which is not simply good if something failed on its way. */
+export function verdict({ status, failed_programs, failed_responses }) {
+  if (status !== "completed") return outcome(status);
+  if (failed_programs) return ["a program failed", "warn"];
+  return failed_responses ? ["a request failed", "warn"] : outcome(status);
 }

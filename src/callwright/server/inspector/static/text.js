@@ -17,7 +17,15 @@ const TOKENS = new RegExp(
   "g",
 );
 
-export function code(source) {
+export const code = (source) => el("pre", coloured(source));
+
+/** A program, with a number for each line. */
+export function listing(source, failedLine) {
+  const line = (text, at) => el(at + 1 === failedLine ? "mark" : "span", coloured(text));
+  return el("pre.listing", source.split(/(?<=\n)/).map(line));
+}
+
+function coloured(source) {
   const parts = [];
   let end = 0;
   for (const found of source.matchAll(TOKENS)) {
@@ -25,7 +33,7 @@ export function code(source) {
     parts.push(source.slice(end, found.index), el(`span.${kind}`, found[0]));
     end = found.index + found[0].length;
   }
-  return el("pre", parts, source.slice(end));
+  return [parts, source.slice(end)];
 }
 
 /** A text of the server's. `plain` draws it unless it is JSON. */

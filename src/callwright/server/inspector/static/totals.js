@@ -1,41 +1,36 @@
 // The head of a trace: what it cost, and where the time went.
 
 import { badge, el } from "./dom.js";
-import { count, duration, moment, number, outcome, size, sum } from "./format.js";
+import { askedAt, count, duration, moment, number, size, sum, verdict } from "./format.js";
 
-export function totals(steps) {
+export function totals({ question, model, labels, is_recording, steps }) {
   const of = (kind) => steps.filter((step) => step.kind === kind);
-  const [responses, turns, calls, results] = ["response", "turn", "call", "result"].map(of);
-  const { summary, model } = responses.at(-1);
-  const [read, written] = ["input_tokens", "output_tokens"].map((key) => sum(turns, (t) => t[key]));
-  const [repairs, reasks] = ["repairs", "reasks"].map((key) => sum(turns, (t) => t[key].length));
-  const inner = calls.filter((call) => call.program).length;
+  const { turns, repairs, reasks, calls, input_tokens: read, output_tokens: written } = question;
+  const inner = of("call").filter((call) => call.program).length;
   return [
-    el("h1", summary.question || "Response"),
+    el("h1", question.title || "Response"),
     el(
       "p.byline",
-      badge(...outcome(summary)),
-      el("span", model),
-      el("span", moment(summary.started_at)),
+      badge(...verdict(question)),
+      model && el("span", model),
+      el("span", moment(askedAt(question))),
+      is_recording && badge("only in the inspector"),
+      Object.entries(labels).map(([name, value]) => el("code.label", `${name}:`, el("b", value))),
     ),
     el(
       "dl.tiles",
-      tile(
-        "Model turns",
-        number(turns.length),
-        `${count(repairs, "repair")}, ${count(reasks, "re-ask")}`,
-      ),
-      tile("Tool calls", number(calls.length), `${number(inner)} from programs`),
+      tile("Model turns", number(turns), `${count(repairs, "repair")}, ${count(reasks, "re-ask")}`),
+      tile("Tool calls", number(calls), `${number(inner)} from programs`),
       tile("Tokens", number(read + written), `${number(read)} in, ${number(written)} out`),
-      results.length && keptOut(results),
+      of("result").length && keptOut(of("result")),
     ),
-    times(responses, turns, of("program")),
+    times(of("response"), of("turn"), of("program")),
   ];
 }
 
 /** How long the application took over the calls of one response, before it sent the next. */
 export function pause(before, after) {
-  if (!before?.waits_for) return 0;
+  if (!before?.status.startsWith("waiting")) return 0;
   return Math.max(0, after.started_at - before.started_at - before.seconds);
 }
 
@@ -51,11 +46,10 @@ function keptOut(results) {
 }
 
 function times(responses, turns, programs) {
-  const summaries = responses.map((response) => response.summary);
-  const [inServer, inModel, inPrograms] = [summaries, turns, programs].map((list) =>
+  const [inServer, inModel, inPrograms] = [responses, turns, programs].map((list) =>
     sum(list, (one) => one.seconds),
   );
-  const pauses = summaries.map((summary, index) => pause(summaries[index - 1], summary));
+  const pauses = responses.map((response, index) => pause(responses[index - 1], response));
   const parts = [
     ["turn", "Model", inModel],
     ["program", "Programs", inPrograms],

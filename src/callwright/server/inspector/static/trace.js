@@ -2,7 +2,7 @@
 
 import { badge, el } from "./dom.js";
 import { count, duration, number, outcome, size } from "./format.js";
-import { block, code, preview, prose } from "./text.js";
+import { block, listing, preview, prose } from "./text.js";
 import { pause } from "./totals.js";
 
 const CALLS_AT_FIRST = 5;
@@ -14,12 +14,18 @@ const APPROVALS = {
   denied: ["denied", "bad"],
 };
 
-export function timeline(steps) {
+export function story({ earlier, steps }) {
+  const before = el("span.line", `${count(earlier.length, "step")} before this question`);
+  const fold = folded(before, () => timeline(earlier));
+  return [earlier.length && el("div.earlier", fold), timeline(steps)];
+}
+
+function timeline(steps) {
   const entries = [];
   let earlier;
   for (const step of withCallsJoined(steps)) {
     entries.push(DRAW[step.kind](step, earlier));
-    if (step.kind === "response") earlier = step.summary;
+    if (step.kind === "response") earlier = step;
   }
   return el("ol.timeline", entries);
 }
@@ -42,15 +48,17 @@ function entry(classes, title, figures, ...body) {
 }
 
 const DRAW = {
-  response({ summary }, earlier) {
-    const link = el("a", summary.id);
-    link.href = `#${summary.id}`;
-    const waited = pause(earlier, summary);
+  response(response, earlier) {
+    const { id, status, seconds, is_aside } = response;
+    const link = el("a", id);
+    link.href = `#${id}`;
+    const waited = pause(earlier, response);
     return el(
       "li.response",
       link,
-      summary.status !== "completed" && badge(...outcome(summary)),
-      el("span", waited && `after ${duration(waited)} · `, `took ${duration(summary.seconds)}`),
+      !/^(completed|waiting)/.test(status) && badge(...outcome(status)),
+      is_aside && badge("not in the later history"),
+      el("span", waited && `after ${duration(waited)} · `, `took ${duration(seconds)}`),
     );
   },
 
@@ -66,13 +74,18 @@ const DRAW = {
     );
   },
 
-  turn({ seconds, input_tokens, output_tokens, reasks, repairs }) {
+  turn({ seconds, input_tokens, output_tokens, rejected, repairs }) {
     return entry(
       "turn",
       "Model turn",
       [`${number(input_tokens)} in`, `${number(output_tokens)} out`, duration(seconds)],
-      reasks.map((fault) =>
-        el("div.correction", badge("Rejected try", "warn"), el("div.prose", fault)),
+      rejected.map(([fault, sent]) =>
+        el(
+          "div.correction",
+          badge("Rejected try", "warn"),
+          el("div.prose", fault),
+          sent && el("pre.sent", sent),
+        ),
       ),
       repairs.map(([tool, before, after]) =>
         el(
@@ -84,8 +97,11 @@ const DRAW = {
     );
   },
 
-  program: ({ code: source, seconds }) =>
-    entry("program", "Program", [seconds && duration(seconds)], block(source, code)),
+  program({ code, seconds, is_kept, failed_line }) {
+    const figures = [is_kept && "kept from the client", seconds && duration(seconds)];
+    const source = block(code, (text) => listing(text, failed_line));
+    return entry("program", "Program", figures, source);
+  },
 
   round({ calls }) {
     const title = count(calls.length, "call") + (calls[0].program ? " from the program" : "");
