@@ -331,5 +331,5 @@ def test_a_key_shows_its_own_tenant_until_it_is_revoked(visit, start, store):
     expect(page.locator("nav .question")).to_have_text(["The owner's question"])
 
     keys(store, "revoke", "owner")
-    expect(page.get_by_label("API key")).to_be_visible()
+    expect(page.locator("#refusal")).to_be_visible()
     assert "owner's question" not in page.content()

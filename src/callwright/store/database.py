@@ -40,6 +40,9 @@ class Database(Protocol):
     ) -> list[Row] | None:
         """Like `write`, but if the first statement returns no row, no other runs: that is None."""
 
+    def containing(self, column: str, text: str) -> tuple[str, str]:
+        """The quickest condition that a column has this text in lower case, and its value."""
+
     async def scrub(self) -> None:
         """Removes deleted rows from the database's files, as far as a client of it can."""
 

@@ -66,6 +66,9 @@ class PostgresDatabase:
     ) -> list[Row] | None:
         return await self._commit(condition, statements)
 
+    def containing(self, column: str, text: str) -> tuple[str, str]:
+        return f"strpos({column}, ?) > 0", text
+
     async def scrub(self) -> None:
         """That is up to the server's own vacuum."""
 

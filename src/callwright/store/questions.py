@@ -93,9 +93,10 @@ async def _within(database: Database, window: tuple[str, str, str], terms: list[
     for at, term in enumerate(terms[:]):
         are_few = 0 < len(found) <= _FEW
         among = f"IN ({placeholders(found)})" if are_few else ">= ? AND question < ?"
+        test = "GROUP BY question HAVING {}" if term.is_aggregate else "AND {} GROUP BY question"
         query = f"""
-            SELECT DISTINCT question FROM summaries
-            WHERE tenant = ? AND question {among} AND {term.condition}
+            SELECT question FROM summaries
+            WHERE tenant = ? AND question {among} {test.format(term.condition)}
         """
         rows = await database.read(query, tenant, *(found if are_few else bounds), term.value)
         if not are_few and len(rows) <= _FEW:

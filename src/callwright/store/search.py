@@ -1,10 +1,11 @@
-"""Reads what was typed into the inspector's search as conditions on a summary. It does no I/O."""
+"""Reads what was typed into the inspector's search as conditions on a summary."""
 
 import re
 from typing import NamedTuple
 
 from callwright.errors import InvalidRequest, excerpt
 from callwright.protocol.encoding import unescaped
+from callwright.store.database import Database
 from callwright.store.summaries import label, words_in
 
 # A question waits no more if its results came together with the next question.
@@ -18,20 +19,17 @@ _TERM = re.compile(
     re.IGNORECASE,
 )
 _RESPONSE_ID = re.compile(r"(?:resp_|msg_|chatcmpl-)([0-9a-f]{36})")
-_IS_LAST = """
-    NOT EXISTS (SELECT 1 FROM summaries AS later WHERE later.tenant = summaries.tenant
-        AND later.question = summaries.question AND later.id > summaries.id)
-"""
 
 
 class Term(NamedTuple):
-    """A question matches if one of its responses does."""
+    """A question matches if one of its responses does, or else all of them together."""
 
     condition: str
     value: str
+    is_aggregate: bool = False
 
 
-def terms_in(search: str) -> list[Term]:
+def terms_in(database: Database, search: str) -> list[Term]:
     terms = []
     for found in _TERM.finditer(search.encode(errors="replace").decode().replace("\0", " ")):
         name = found["name"]
@@ -40,18 +38,15 @@ def terms_in(search: str) -> list[Term]:
         if name and name.lower() == "status":
             terms.append(_with_status(value))
         elif name:
-            terms.append(_containing("labels", label(name, value)))
+            terms.append(Term(*database.containing("labels", label(name, value))))
         elif response_id := _RESPONSE_ID.fullmatch(value):
             terms.append(Term("id = ?", f"resp_{response_id[1]}"))
         else:
-            terms += [_containing("words", word) for word in words_in([unescaped(value)])]
+            words = words_in([unescaped(value)])
+            terms += [Term(*database.containing("words", word)) for word in words]
     if len(terms) > _MOST_TERMS:
         raise InvalidRequest(f"Search for at most {_MOST_TERMS} words.", param="search")
     return terms
-
-
-def _containing(column: str, text: str) -> Term:
-    return Term(f"{column} LIKE ? ESCAPE '!'", "%{}%".format(re.sub("[!%_]", r"!\g<0>", text)))
 
 
 def _with_status(typed: str) -> Term:
@@ -62,6 +57,5 @@ def _with_status(typed: str) -> Term:
         raise InvalidRequest(message, param="search")
     if status == "failed":
         return Term("(status = ? OR failed_programs > 0)", status)
-    if status == "waiting":
-        return Term(f"status LIKE ? AND {_IS_LAST} AND NOT {_IS_FOLLOWED}", "waiting%")
-    return Term(f"{STATUS if status == 'completed' else 'status'} = ? AND {_IS_LAST}", status)
+    # Ids sort by time, so this is the status of the last response.
+    return Term(f"max(id || {STATUS}) LIKE ?", f"%{status}%", is_aggregate=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import sqlite3
 import threading
 import time
@@ -60,6 +61,9 @@ class SqliteDatabase:
         self, condition: Statement | None, *statements: Statement
     ) -> list[Row] | None:
         return await self._writes.submit(condition, statements)
+
+    def containing(self, column: str, text: str) -> tuple[str, str]:
+        return f"{column} LIKE ? ESCAPE '!'", "%{}%".format(re.sub("[!%_]", r"!\g<0>", text))
 
     async def scrub(self) -> None:
         """Deleted rows are overwritten in the file, but its log has earlier copies of them."""

@@ -43,7 +43,7 @@ def data_routes(services: Services) -> list[tuple[str, Handler]]:
 
 async def _list(services: Services, request: web.Request, grant: Grant) -> web.StreamResponse:
     query, database = decode_query(request.query, _ListQuery), services.store.database
-    terms, tenant, limit = terms_in(query.search), grant.tenant, query.limit
+    terms, tenant, limit = terms_in(database, query.search), grant.tenant, query.limit
     is_catching_up = await has_backlog(database)
     ids = await questions.matching(
         database, tenant, terms, query.before, limit + 1, recent=query.recent

@@ -37,9 +37,9 @@ export class Asker {
 }
 
 /** A new page, so that nothing of one tenant is left for the next. */
-export function signOut(refusal = "") {
+export function signOut(refusal) {
   sessionStorage.removeItem(KEY);
-  sessionStorage.setItem(REFUSAL, refusal);
+  if (refusal) sessionStorage.setItem(REFUSAL, refusal);
   location.reload();
   return new Promise(() => {});
 }
@@ -75,7 +75,7 @@ async function tryOnce(path, signal) {
 
 async function signIn(refusal) {
   const view = document.body.dataset;
-  if (hasKey() || view.view !== "loading") await signOut(hasKey() ? refusal : "");
+  if (hasKey() || view.view !== "loading") await signOut(hasKey() && refusal);
   say("refusal", sessionStorage.getItem(REFUSAL));
   sessionStorage.removeItem(REFUSAL);
   view.view = "login";
