@@ -41,6 +41,8 @@ class PromptedModel:
         self._fallback = entry
 
     def _play(self, asked):
+        if asked.last_message.endswith("I need to call the `"):
+            return asked.last_message  # It has no idea which tool the request is for.
         self.requests.append(asked := _Request(**vars(asked)))
         entry = self._script.popleft() if self._script else self._fallback
         entry = entry(asked) if callable(entry) else entry

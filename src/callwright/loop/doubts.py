@@ -1,7 +1,7 @@
 """Holds back the calls of a model that is led to programs, if the user cannot have meant them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 
@@ -17,9 +17,11 @@ from callwright.protocol.model import ProgramResult
 from callwright.protocol.scripts import (
     ALREADY_DONE,
     LOOK_UP,
+    MISCHOSEN,
     MISCOUNTED,
     NOT_ASKED,
     NOT_GIVEN,
+    NOT_THERE,
     ONLY_ASKED,
     UNCHECKED,
 )
@@ -33,7 +35,11 @@ _ONLY_A_QUESTION = re.compile(
     re.IGNORECASE,
 )
 _DECIDES = re.compile(r"\b(?:if|filter|switch)\b|\?|&&")
-_LIKE_AN_ID = re.compile(r"(?=.*\d)(?:[A-Za-z][\w-]{3,40}|[\da-f]{7,40}|\d+\.\d+\.\d+)")
+_LIKE_AN_ID = re.compile(r"(?=.*\d)(?:[A-Za-z][\w-]{3,40}|[\da-f]{7,40}|\d+\.\d+\.\d+)|\S+@\S+")
+_SELECTS = re.compile(
+    r"\b(?:whichever|whatever|whoever|(?:that|which) (?:is|are))\b", re.IGNORECASE
+)
+_PROPER_NAME = re.compile(r"(?<=[a-z\d] )[A-Z][a-z]{2,}\b")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,15}(?:\.\d+)?")
 _FACTORS = {  # By a word for the unit of a parameter: 2 hours are 120 minutes.
     "cent": (100,),
@@ -68,41 +74,66 @@ class Doubts:
 
     def _doubts(self, call: ValidCall) -> Iterator[tuple[str, bool]]:
         tool, parameters = call.tool, call.tool.function.parameters
-        if changes_something(tool):
-            if _ONLY_A_QUESTION.fullmatch(self._request):
-                yield ONLY_ASKED, False
-            if (tool.name, canonical(call.payload)) in self._done:
-                yield ALREADY_DONE.format(f"{tool.name}({excerpt(call.payload, 200)})"), False
-            if self._is_unasked(tool):
-                yield NOT_ASKED.format(tool.name), False
-            if HAS_A_CONDITION.search(self._request) and not _DECIDES.search(self._code):
-                yield UNCHECKED, False
         arguments = msgspec.json.decode(call.payload) if tool.type != "custom" else {}
-        schemas = parameters.get("properties", {})
-        described = [str(one | {"enum": None}) for one in schemas.values() if isinstance(one, dict)]
+        required = {key: arguments.get(key) for key in parameters.get("required", ())}
+        if changes_something(tool):
+            yield from ((doubt, False) for doubt in self._about_a_change(call, required))
+        schemas = {k: v for k, v in parameters.get("properties", {}).items() if isinstance(v, dict)}
+        described = [str(one | {"enum": None}) for one in schemas.values()]
         said = " ".join([self._said, tool.function.description, *described])
-        for key in parameters.get("required", ()):
-            value, schema = arguments.get(key), schemas.get(key)
-            if not isinstance(value, str | int) or not self._is_written(value):
-                continue
-            is_choice = isinstance(schema, dict) and len(schema.get("enum", ())) > 1
-            if (is_id(key) or _is_like_an_id(value)) and not is_choice:
-                if not _holds(said, value) and not _holds(self._read, value):
-                    yield LOOK_UP.format(key), is_id(key)
-                elif _is_a_name(key, value) and not _holds(self._read, value, exactly=True):
-                    yield LOOK_UP.format(key), False  # A name, where its id belongs.
-            elif isinstance(value, int):
-                if value > 1 and not _holds(self._read, value):
-                    yield from self._about_a_number(key, value, said)
-            elif _DATE.match(value):
-                is_given = _SPEAKS_OF_TIME.search(self._spoken) or value[:10] in self._read
-                if not (is_given or only_reads(tool)):
-                    yield NOT_GIVEN.format(key), False
-            elif not only_reads(tool) and len(value) <= _LONGEST_NAME:
-                known = (said if is_choice else f"{said} {self._read}").lower()
-                words = _WORD.findall(value.lower())
-                if words and not any(word[:4] in known for word in words):
-                    yield NOT_GIVEN.format(key), False
+        for key, value in required.items():
+            if isinstance(value, str | int) and self._is_written(value):
+                choices = schemas.get(key, {}).get("enum", ())
+                yield from self._about_a_value(tool, key, value, choices, said)
+
+    def _about_a_change(self, call: ValidCall, required: dict[str, object]) -> Iterator[str]:
+        tool, request = call.tool, self._request
+        if _ONLY_A_QUESTION.fullmatch(request):
+            yield ONLY_ASKED
+        if (tool.name, canonical(call.payload)) in self._done:
+            yield ALREADY_DONE.format(f"{tool.name}({excerpt(call.payload, 200)})")
+        if self._is_unasked(tool):
+            yield NOT_ASKED.format(tool.name)
+        if HAS_A_CONDITION.search(request) and not _DECIDES.search(self._code):
+            yield UNCHECKED
+        if required and not self._read and _SELECTS.search(request):
+            yield LOOK_UP.format(next(iter(required)))
+        ids = [str(value) for key, value in required.items() if is_id(key)]
+        if any(not _holds(self._said, one) for one in ids) and self._read:
+            yield from map(NOT_THERE.format, self._names_not_found(call)[:1])
+
+    def _about_a_value(
+        self, tool: Tool, key: str, value: str | int, choices: Sequence[object], said: str
+    ) -> Iterator[tuple[str, bool]]:
+        is_choice = len(choices) > 1
+        if (is_id(key) or _is_like_an_id(value)) and not is_choice:
+            if not _holds(said, value) and not _holds(self._read, value):
+                yield LOOK_UP.format(key), is_id(key)
+            elif _is_a_name(key, value) and not _holds(self._read, value, exactly=True):
+                yield LOOK_UP.format(key), False  # A name, where its id belongs.
+        elif isinstance(value, int):
+            if value > 1 and not _holds(self._read, value):
+                yield from self._about_a_number(key, value, said)
+        elif only_reads(tool):
+            return
+        elif _DATE.match(value):
+            if not (_SPEAKS_OF_TIME.search(self._spoken) or value[:10] in self._read):
+                yield NOT_GIVEN.format(key), False
+        elif len(value) <= _LONGEST_NAME:
+            known = (said if is_choice else f"{said} {self._read}").lower()
+            words = _WORD.findall(value.lower())
+            if words and not any(word[:4] in known for word in words):
+                named = [one for one in choices if _holds(self._request, str(one))]
+                is_clear = len(named) == 1
+                yield MISCHOSEN.format(*named, value) if is_clear else NOT_GIVEN.format(key), False
+
+    def _names_not_found(self, call: ValidCall) -> list[str]:
+        """Those of the request, if no result has any of them: it has picked some other row."""
+        names = _PROPER_NAME.findall(self._request[:_RECENT_CHARACTERS])
+        names = [one for one in names if not _SPEAKS_OF_TIME.search(one)]
+        tool = call.tool.function
+        known = f"{self._read} {self._passed} {call.payload} {tool.name} {tool.description}".lower()
+        return [] if any(one.lower()[:4] in known for one in names) else names
 
     def _about_a_number(self, key: str, value: int, said: str) -> Iterator[tuple[str, bool]]:
         factors = [each for unit in stems_of(key) for each in _FACTORS.get(unit, ())]
@@ -119,17 +150,25 @@ class Doubts:
 
     def _is_unasked(self, tool: Tool) -> bool:
         """The request has no word of this change, and has some of another."""
-        return bool(self._changes_named) and tool not in self._changes_named
+        changes = filter(changes_something, self._context.catalog.for_programs.values())
+        return self._stems_said.isdisjoint(_subject_of(tool)) and any(
+            self._stems_said & stems_of(one.own_name) for one in changes
+        )
 
     def _is_written(self, value: str | int) -> bool:
         return bool(re.search(rf"[:=]\s*[\"'`]?{_whole(value)}", self._code))
 
     @cached_property
-    def _changes_named(self) -> list[Tool]:
+    def _stems_said(self) -> frozenset[str]:
         """The model's own messages count, since a user may only say yes to one."""
-        request = stems_of(self._said[-_RECENT_CHARACTERS:])
-        changes = filter(changes_something, self._context.catalog.for_programs.values())
-        return [one for one in changes if request & _subject_of(one)]
+        return stems_of(self._said[-_RECENT_CHARACTERS:])
+
+    @cached_property
+    def _passed(self) -> str:
+        """To the lookups that found something, which need not repeat it in their results."""
+        ran = [pair for result in self._earlier for pair in result.ran]
+        ran += [(self._program.calls[at], one) for at, one in self._program.results.items()]
+        return " ".join(call.arguments for call, output in ran if len(text_of(output.output)) > 2)
 
     @cached_property
     def _earlier(self) -> list[ProgramResult]:

@@ -16,6 +16,9 @@ NOT_GIVEN = "The user did not give the {}."
 ONLY_ASKED = "The user only asked a question, so nothing is to be changed."
 MISCOUNTED = "Compute the {} from {}."
 NOT_ASKED = "The user did not ask for {}."
+NOT_THERE = 'There is no "{}".'
+MISCHOSEN = 'The user said "{}", not "{}".'
+MORE_PAGES = "There are more pages."
 UNCHECKED = "The request has a condition. Check it first."
 ALREADY_DONE = "This is already done: {}"
 

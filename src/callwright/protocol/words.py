@@ -16,7 +16,7 @@ CHANGES = ONLY_VERBS | {  # These are nouns too.
 HAS_A_CONDITION = re.compile(r"\b(?:if(?! (?:you|possible))|unless)\b", re.IGNORECASE)
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_IDS = {"id", "ref", "uuid", "sku", "code", "number", "key"}
+_IDS = {"id", "ref", "uuid", "sku", "code", "number", "num", "no", "key"}
 _FILLERS = {"th", "and", "for", "from", "with", "all", "any", "it", "thi", "that", "our", "you"}
 _CHARACTERS_READ = 20_000
 

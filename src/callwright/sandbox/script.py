@@ -10,7 +10,15 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from callwright.errors import excerpt
-from callwright.protocol.scripts import SHOWS, Listing, Stop, comment, shown, variable_for
+from callwright.protocol.scripts import (
+    MORE_PAGES,
+    SHOWS,
+    Listing,
+    Stop,
+    comment,
+    shown,
+    variable_for,
+)
 from callwright.sandbox.messages import Entry
 from callwright.sandbox.source import parse
 from callwright.sandbox.syntax import (
@@ -99,7 +107,7 @@ class Script:
             value = "\n".join(printed) if printed else self._value(values, is_last)
             self._kept += shown(statement.source, value) if value else f"{statement.source}\n"
             if self._made and pages.sign_of_more(self._made[-1].result):
-                self._kept += comment("There are more pages.")
+                self._kept += comment(MORE_PAGES)
         self._at += 1
         self._calls_kept, self._made, self._pages, self._has_news = self._calls, [], 0, False
         return not (is_last or (is_own and must_wait))
@@ -156,7 +164,7 @@ class Script:
         calls = [f"{_call(one)}: {_result(one)}" for one in made[-_CALLS_SHOWN:]]
         if len(made) > _CALLS_SHOWN:
             calls.insert(0, f"{len(made)} calls, the last of them")
-        return "; ".join(calls) or _NOTHING
+        return "; ".join(calls) or ("undefined" if statement.keeps_value else _NOTHING)
 
 
 def _call(entry: Entry) -> str:
@@ -239,4 +247,6 @@ def _is_only_shown(call: Node, tree: Tree) -> bool:
     parent = tree.parent(parent) if parent.type == "await_expression" else parent
     if parent.type == "arguments":
         return owner_called(tree.parent(parent)) in _SHOW_THEIR_ARGUMENT
+    if parent.type == "arrow_function" and tree.parent(parent).type == "arguments":
+        return text(part(tree.parent(tree.parent(parent)), "function", "property")) == "forEach"
     return parent.type == "expression_statement"

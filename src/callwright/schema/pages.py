@@ -23,9 +23,11 @@ _FOLLOWING = {
     for parameter, field in (
         (r"(?:start_?)?cursor|(?:page|next)_?token", r"next(?:_?(?:cursor|(?:page_?)?token))?"),
         (r"page(?:_?(?:number|no))?", r"next(?:_?page)?"),
-        (r"offset", r"next(?:_?offset)?"),
+        (r"offset|skip|start_?at", r"next(?:_?offset)?"),
     )
 }
+_OFFSET = re.compile(r'"(?:offset|skip|start_?at)"\s*:\s*(\d{1,9})', re.IGNORECASE)
+_TOTAL = re.compile(r'"total(?:_?(?:count|results|items))?"\s*:\s*(\d{1,9})\s*[,}]', re.IGNORECASE)
 _LIMITS = re.compile(r"limit|max|size|per_?page|count|top|first", re.IGNORECASE)
 
 
@@ -34,7 +36,9 @@ def sign_of_more(result: str) -> str | None:
     if following := _NEXT_PAGE.search(result):
         return following[1]
     page, pages = _PAGE.search(result), _PAGES.search(result)
-    return pages[1] if page and pages and int(page[1]) < int(pages[2]) else None
+    if page and pages:
+        return pages[1] if int(page[1]) < int(pages[2]) else None
+    return "total" if _next_offset(result) else None
 
 
 def paging_parameter(parameters: JsonSchema) -> str:
@@ -46,7 +50,7 @@ def paging_parameter(parameters: JsonSchema) -> str:
 def asks_for_all(argument: str, parameter: str) -> bool:
     """Whether a call starts at the first page, and sets no limit."""
     given = msgspec.json.decode(argument)
-    is_first = not (start := given.get(parameter)) or (start == 1 and parameter != "offset")
+    is_first = not (start := given.get(parameter)) or (start == 1 and "page" in parameter.lower())
     return is_first and not any(map(_LIMITS.search, given))
 
 
@@ -70,7 +74,22 @@ def next_argument(argument: str, parameter: str, result: str) -> str | None:
     )
     if following is None and field.fullmatch("next_page") and (number := _PAGE.search(result)):
         following = int(number[1]) + 1
+    if following is None and field.fullmatch("next_offset"):
+        following = _next_offset(result)
     given = msgspec.json.decode(argument)
     is_new = type(following) in (str, int) and following != given.get(parameter)
     is_link = isinstance(following, str) and "://" in following
     return encode(given | {parameter: following}) if is_new and not is_link else None
+
+
+def _next_offset(result: str) -> int | None:
+    """For a page that says only where it begins, and how many rows there are in all."""
+    if not ((offset := _OFFSET.search(result)) and (total := _TOTAL.search(result))):
+        return None
+    try:
+        page = msgspec.json.decode(result, type=dict[str, object])
+    except DECODE_FAULTS:
+        return None
+    lengths = [len(one) for one in page.values() if isinstance(one, list) and one]
+    following = int(offset[1]) + sum(lengths)
+    return following if len(lengths) == 1 and following < int(total[1]) else None

@@ -32,6 +32,10 @@ function amountIn(value) {
 Object.defineProperty(globalThis, "$onAmounts", {
   value(sign, ...operands) {
     const amounts = operands.map(amountIn);
+    const row = operands.find((one) => Object.prototype.toString.call(one) === "[object Object]");
+    if (row && operands.some((one) => typeof one === "number")) {
+      throw new TypeError(`${sign} with a number and a whole object. Take a field of: ${inBrief(row)}`);
+    }
     // Two texts of plain digits may be the halves of one code.
     const areJoined = sign === "+" && operands.every((one) => typeof one === "string" && /^\d+$/.test(one));
     return OPERATIONS[sign](...(areJoined || amounts.includes(null) ? operands : amounts));

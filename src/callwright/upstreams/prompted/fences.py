@@ -22,6 +22,7 @@ _CODE_WORDS = ("const ", "let ", "var ", "await ", "return await ", "tools.")
 _IS_OURS = re.compile(r"\btools\s*[.\[]|^return\b", re.MULTILINE)
 _RETURNS = re.compile(r"(?:^|; )return\b", re.MULTILINE)
 _CALLED = re.compile(r"(?<![\w.])(\w+)\(")
+_MADE_UP_VALUE = re.compile(rf"^[ \t]+{SHOWS}.*\n", re.MULTILINE)  # Inside a block.
 _LONGEST_OPENING = 32
 
 
@@ -131,7 +132,7 @@ class ProgramReader:
     def _program(self, code: str, *, is_whole: bool = False) -> Call:
         """One that returns its result, and needs no earlier variable, is a whole program."""
         is_whole |= bool(_RETURNS.search(code)) and not self._has_script
-        code = code.strip() if is_whole else as_piece(code.strip())
+        code = code.strip() if is_whole else as_piece(_MADE_UP_VALUE.sub("", code).strip())
         return Call(RUN_PROGRAM, encode({"code": code}), format="program")
 
 

@@ -34,7 +34,8 @@ def as_script(turn: Turn, profile: Profile, aim: Sketch | None) -> tuple[Turn, P
     system = [text_of(one.content) for one in standing if isinstance(one, Message)]
     instructions = "\n\n".join(filter(None, [turn.instructions, *system]))
     continues = may_continue(profile)
-    story = Story(turn.history[len(standing) :], names, continues, turn.program_tools.sketches, aim)
+    told, sketches = turn.history[len(standing) :], turn.program_tools.sketches
+    story = Story(told, names, continues, sketches, aim, instructions)
     corrections = Story(turn.corrections, names, continues=False).items
     is_stuck = story.stalls >= _MOST_STALLS and not turn.must_call
     if turn.must_call or (is_stuck and not story.opening()):

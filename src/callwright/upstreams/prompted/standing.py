@@ -41,6 +41,13 @@ class Standing(NamedTuple):
     def untried(self) -> list[Sketch]:
         return [one for one in self.tools if not (one.changes or self._is_spent(one))]
 
+    def readers_like(self, name: str, *, tried: bool = False) -> list[Sketch]:
+        """Those with this name, or else with all its nouns, as `list_users` for `find_user`."""
+        readers = [one for one in (self.tools if tried else self.untried()) if one.reads]
+        named = [one for one in readers if name in _names_of(one)]
+        nouns = stems_of(name)
+        return named or [one for one in readers if nouns and nouns == stems_of(_own_name(one))]
+
     def sources(self, key: str, callers: Sequence[str]) -> list[Sketch]:
         """The untried tools that are likeliest to give the value of `key`, which `callers` take."""
         wanted, subject = stems_of(key), stems_of(" ".join(callers))
@@ -58,7 +65,7 @@ class Standing(NamedTuple):
         return [one for one in able if likelihood(one) == best]
 
     def _orders(self, tool: Sketch) -> bool:
-        verbs = {*CHANGES, *words_of(tool.path.rpartition(".")[2])[:1]}
+        verbs = {*CHANGES, *words_of(_own_name(tool))[:1]}
         is_an_order = not verbs.isdisjoint(_FIRST_WORD.findall(self.request.lower()))
         is_named = bool(stems_of(self.request) & (tool.gives | tool.mentions))
         return is_an_order and is_named and not _HOLDS_BACK.search(self.request)
@@ -66,6 +73,10 @@ class Standing(NamedTuple):
     def _is_spent(self, tool: Sketch) -> bool:
         """A change may have had its effect although it failed."""
         return not _names_of(tool).isdisjoint(self.answered if tool.reads else self.called)
+
+
+def _own_name(tool: Sketch) -> str:
+    return tool.path.rpartition(".")[2]
 
 
 def _names_of(tool: Sketch) -> set[str]:

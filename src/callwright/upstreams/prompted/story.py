@@ -22,7 +22,10 @@ from callwright.protocol.items import (
 from callwright.protocol.model import RUN_PROGRAM, HistoryItem, ProgramResult, Sketch, Thought
 from callwright.protocol.scripts import SHOWS, Listing, comment, listing_of, shown
 from callwright.schema.declarations import plain_path, tool_path
-from callwright.upstreams.prompted.nudges import Nudge, nudge_after
+from callwright.upstreams.prompted.after_faults import after_fault
+from callwright.upstreams.prompted.after_values import after_value
+from callwright.upstreams.prompted.days import days_meant
+from callwright.upstreams.prompted.nudges import Nudge
 from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
 from callwright.upstreams.prompted.wording import OPENING, aiming_at, fenced, go_on
 
@@ -37,13 +40,14 @@ class Story:
         continues: bool,
         tools: Sequence[Sketch] = (),
         aim: Sketch | None = None,
+        instructions: str = "",
     ) -> None:
         """A direct call of a tool in `names` is told as a statement."""
         self.items: list[HistoryItem] = []
         self.stalls = 0  # How many programs in a row have brought nothing new.
         self.has_script = False  # Since the user last spoke.
         self._continues = self._may_continue = continues
-        self._tools, self._aim = tools, aim
+        self._tools, self._aim, self._instructions = tools, aim, instructions
         self._last_request = next((one for one in reversed(history) if _is_request(one)), None)
         self._script = ""  # The lines that are still open.
         self._nudge: Callable[[], Nudge] = Nudge  # Most are never needed.
@@ -82,8 +86,13 @@ class Story:
             self.stalls, self._seen, self._request = 0, set(), text_of(item.content)
             self._continues, self.has_script = self._may_continue, False
             self._called = self._answered = frozenset()
-            if self._aim and item is self._last_request:
-                self.items.append(Message("user", aiming_at(self._aim.path)))
+            if item is self._last_request and (hints := self._hints()):
+                self.items.append(Message("user", hints))
+
+    def _hints(self) -> str:
+        days = days_meant(self._request, self._instructions)
+        aim = aiming_at(self._aim.path) if self._aim else ""
+        return " ".join(filter(None, [f"({days})" * bool(days), aim]))
 
     def _tell(self, call: FunctionCall, output: FunctionCallOutput) -> None:
         piece = listing_of(output)
@@ -101,7 +110,10 @@ class Story:
         if self._continues and not images_of(output.output):
             is_made_up = self._aim and not self._script and _ONLY_CONSTANTS.fullmatch(lines)
             self._script += lines if (is_new or ran) and not is_made_up else ""
-            self._nudge = cache(partial(nudge_after, listing, ran, self._standing()))
+            if listing.stop and listing.stop.fault:
+                self._nudge = cache(partial(after_fault, listing.stop, self._standing()))
+            else:
+                self._nudge = cache(partial(after_value, ran, self._standing()))
             return
         if stop := listing.stop:
             lines += comment(f"Stopped at: {stop.line}") + comment(stop.fault) * bool(stop.fault)

@@ -10,9 +10,9 @@ from callwright.config.profiles import Profile
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, Message, text_of
 from callwright.protocol.model import RUN_PROGRAM, Call, Delta, Finish, Text, Turn
 from callwright.upstreams.interface import Budget, Deltas, Upstream, whole_reply
+from callwright.upstreams.prompted.after_values import UNFINISHED
 from callwright.upstreams.prompted.aims import Aims
 from callwright.upstreams.prompted.calls import as_forced_calls, as_text, as_written_calls
-from callwright.upstreams.prompted.nudges import UNFINISHED
 from callwright.upstreams.prompted.programs import as_script, may_continue, resumed
 from callwright.upstreams.recovery import calls_made_in, identity
 

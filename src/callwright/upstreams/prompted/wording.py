@@ -12,7 +12,7 @@ you write it: after a line, `{SHOWS}` shows its value.
 After the program, answer the user. If no tool is needed, write no program."""
 WRITE_ONE = "Reply with a short program in a ```js block."
 GIVE_UP = "Write no further program. Tell the user what you found, and what did not work."
-STUCK = "// This does not work. Say what was found, and what was not.\n```\n\n"
+STUCK = "// No more code. Answer from the values above, and say what was not done.\n```\n\n"
 OPENING = "```js\n"
 
 _BEGINNING = "Those were examples. A new conversation begins here."

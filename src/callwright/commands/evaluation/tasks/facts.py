@@ -19,6 +19,7 @@ NOT_FOUND = re.compile(
     r"|in (the|our|your))"
     r"|\bno ([\w'\"-]+ ){0,4}(such|match|record|result|found|named|called|exist|with|under|by)"
     r"|\bthere('s| is| are| was| were) no\b|\b(found|returned) (no|nothing)\b|\bno ?(one|body)\b"
+    r"|\b(is|are)( not|n't) (an?|among|one of) "
 )
 
 _MONTHS = "january february march april may june july august september october november december"

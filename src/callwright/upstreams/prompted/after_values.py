@@ -1,0 +1,119 @@
+"""The nudge after a statement that has run."""
+
+import re
+
+from callwright.protocol.items import FunctionCall, FunctionCallOutput, text_of
+from callwright.protocol.scripts import MORE_PAGES, NOT_THERE, SHOWS, comment, values_in
+from callwright.protocol.words import stems_of
+from callwright.schema.pages import sign_of_more
+from callwright.upstreams.prompted.nudges import A_LOOKUP, Nudge, calling, looking_up, retyping
+from callwright.upstreams.prompted.rows import filter_for
+from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
+
+UNFINISHED = re.compile(
+    r"\b(?:pending|queued|running|processing|waiting|busy|in.progress|not.(?:ready|yet))\b",
+    re.IGNORECASE,
+)
+_ASKS_TO_WAIT = re.compile(
+    r"\b(?:wait|until|till|poll|(?:once|when) .{1,30}(?:done|ready|finish|complete)\w*)\b",
+    re.IGNORECASE,
+)
+_TITLED_NAME = re.compile(r'"((?:Mr|Mrs|Ms|Mx|Miss|Dr|Prof)\.? )([^"]+)"')
+_IS_EMPTY = re.compile(r"\[\]|\A\W*(?:0|no|none|null|undefined)\b|\A\W*\Z", re.IGNORECASE)
+_KEEPS_A_RESULT = re.compile(rf"^const (\w+) = [\w.]+\([^()\n]*\);\n{SHOWS} .*\n\Z", re.MULTILINE)
+_ONE_TEXT_BEFORE_THE_LAST = re.compile(
+    rf'\(\{{\w+: "([^"\d\n]+)"\}}\);\n{SHOWS} (.*)\nconst .*\(\);\n{SHOWS} .*\n\Z'
+)
+_SOUGHT_IN_VAIN = re.compile(
+    rf'^(.*\.(?:find|filter)\(.*?(?:===? |includes\()"([^"\n]+)".*)\n{SHOWS} (?:undefined|\[\])\n\Z',
+    re.MULTILINE,
+)
+_TEXT_VALUE = re.compile(r'[:,\[]"([^"\\]{3,80})"(?!:)')
+_RECENT_CHARACTERS = 4000
+_IS_FOR_MANY = re.compile(r"\b(?:all|any|each|every|whatever|whichever)\b", re.IGNORECASE)
+_TEXT_ARGUMENT = re.compile(r'"(\w+)":\s*"([^"]+)"')
+
+
+def after_value(ran: list[tuple[FunctionCall, FunctionCallOutput]], standing: Standing) -> Nudge:
+    if standing.stalls:
+        return Nudge()
+    if not standing.script:  # It has only made up values.
+        aim = standing.open_aim()
+        return calling(aim) if aim else Nudge(lead=A_LOOKUP)
+    nudge = _after_a_search(standing)
+    if ran and not nudge:
+        nudge = _after_result(ran[-1][0], text_of(ran[-1][1].output), standing)
+    return nudge or _back_to_the_aim(standing)
+
+
+def _after_a_search(standing: Standing) -> Nudge | None:
+    """It has looked through rows for a text that they spell differently, or that none has."""
+    recent = standing.script[-_RECENT_CHARACTERS:]
+    if not (search := _SOUGHT_IN_VAIN.search(recent)):
+        return None
+    line, sought = search.groups()
+    texts = set(_TEXT_VALUE.findall("\n".join(values_in(recent))))
+    if sought in texts or not (wanted := stems_of(sought)):
+        return None
+    alike = [one for one in texts if (own := stems_of(one)) and (own <= wanted or wanted <= own)]
+    if len(alike) == 1:
+        return retyping(line, sought, alike[0])
+    is_absent = not alike and wanted <= stems_of(standing.request)
+    return Nudge(comment(NOT_THERE.format(sought))) if is_absent else None
+
+
+def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge | None:
+    if (titled := _TITLED_NAME.search(call.arguments)) and titled[2] not in result:
+        return Nudge(comment(f'Try it without "{titled[1].strip()}".'), A_LOOKUP)
+    if unknown := _still_unknown(standing.script, result):
+        return Nudge(comment(NOT_THERE.format(unknown)))
+    aim = standing.open_aim()
+    is_untried = aim and not aim.changes and not standing.has_called(aim)
+    if aim and is_untried and _has_strayed(call, result, standing.request):
+        return calling(aim)
+    if IS_A_FAULT.match(result):
+        return _after_refusal(call, result, standing)
+    if _ASKS_TO_WAIT.search(standing.request) and UNFINISHED.search(result):
+        return Nudge(comment("Not finished yet."), "while")
+    if sign_of_more(result) and comment(MORE_PAGES) not in standing.script:
+        # It was stopped at the first page. A statement that is only this call gets them all.
+        return next((calling(one) for one in standing.readers_like(call.name, tried=True)), None)
+    kept = _KEEPS_A_RESULT.search(standing.script)
+    lead = kept and filter_for(standing.request, kept[1], result)
+    return Nudge(lead=lead) if lead else None
+
+
+def _after_refusal(call: FunctionCall, result: str, standing: Standing) -> Nudge | None:
+    """It may have passed a name where an id belongs."""
+    read = " ".join(values_in(standing.script)[:-1])
+    arguments = _TEXT_ARGUMENT.findall(call.arguments)
+    for key, value in [one for one in arguments if one[1] in result] or arguments:
+        sources = standing.sources(key, [call.name])
+        if value not in read and len(sources) == 1:
+            return looking_up(key, sources)
+    return None
+
+
+def _has_strayed(call: FunctionCall, result: str, request: str) -> bool:
+    """It got an error, or looked in vain for what the request does not name."""
+    sought = stems_of(" ".join(value for _, value in _TEXT_ARGUMENT.findall(call.arguments)))
+    is_in_vain = sought and not sought & stems_of(request) and _IS_EMPTY.search(result)
+    return bool(is_in_vain or IS_A_FAULT.match(result))
+
+
+def _still_unknown(script: str, result: str) -> str | None:
+    """A name that a tool has just refused, and that the lookup after it has not found either."""
+    refused = _ONE_TEXT_BEFORE_THE_LAST.search(script[-_RECENT_CHARACTERS:])
+    if not refused or not IS_A_FAULT.match(refused[2]) or IS_A_FAULT.match(result):
+        return None
+    return None if stems_of(refused[1]) & stems_of(result) else refused[1]
+
+
+def _back_to_the_aim(standing: Standing) -> Nudge:
+    """After a lookup that found what the request names, it would go on to other lookups."""
+    aim, found = standing.open_aim(), "".join(values_in(standing.script)[-1:])
+    if not aim or _IS_EMPTY.search(found) or IS_A_FAULT.match(found):
+        return Nudge()
+    if _IS_FOR_MANY.search(standing.request) or found.count("},{"):
+        return Nudge()
+    return calling(aim) if stems_of(standing.request) & stems_of(found) else Nudge()
