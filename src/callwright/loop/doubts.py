@@ -36,9 +36,7 @@ _ONLY_A_QUESTION = re.compile(
 )
 _DECIDES = re.compile(r"\b(?:if|filter|switch)\b|\?|&&")
 _LIKE_AN_ID = re.compile(r"(?=.*\d)(?:[A-Za-z][\w-]{3,40}|[\da-f]{7,40}|\d+\.\d+\.\d+)|\S+@\S+")
-_SELECTS = re.compile(
-    r"\b(?:whichever|whatever|whoever|(?:that|which) (?:is|are))\b", re.IGNORECASE
-)
+_SELECTS = re.compile(r"\b(?:whichever|whatever|whoever|(?:that|which) (?:is|are))\b")
 _PROPER_NAME = re.compile(r"(?<=[a-z\d] )[A-Z][a-z]{2,}\b")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,15}(?:\.\d+)?")
 _FACTORS = {  # By a word for the unit of a parameter: 2 hours are 120 minutes.
@@ -108,7 +106,9 @@ class Doubts:
         is_choice = len(choices) > 1
         if (is_id(key) or _is_like_an_id(value)) and not is_choice:
             if not _holds(said, value) and not _holds(self._read, value):
-                yield LOOK_UP.format(key), is_id(key)
+                host = str(value).partition("@")[2]
+                is_strange = bool(host) and not _holds(f"{said} {self._read}", host)
+                yield LOOK_UP.format(key), is_id(key) or is_strange
             elif _is_a_name(key, value) and not _holds(self._read, value, exactly=True):
                 yield LOOK_UP.format(key), False  # A name, where its id belongs.
         elif isinstance(value, int):
@@ -130,10 +130,11 @@ class Doubts:
     def _names_not_found(self, call: ValidCall) -> list[str]:
         """Those of the request, if no result has any of them: it has picked some other row."""
         names = _PROPER_NAME.findall(self._request[:_RECENT_CHARACTERS])
-        names = [one for one in names if not _SPEAKS_OF_TIME.search(one)]
         tool = call.tool.function
         known = f"{self._read} {self._passed} {call.payload} {tool.name} {tool.description}".lower()
-        return [] if any(one.lower()[:4] in known for one in names) else names
+        if any(one.lower()[:4] in known for one in names):
+            return []
+        return [one for one in names if not _SPEAKS_OF_TIME.search(one)]
 
     def _about_a_number(self, key: str, value: int, said: str) -> Iterator[tuple[str, bool]]:
         factors = [each for unit in stems_of(key) for each in _FACTORS.get(unit, ())]

@@ -19,13 +19,15 @@ _ASKS_TO_WAIT = re.compile(
     re.IGNORECASE,
 )
 _TITLED_NAME = re.compile(r'"((?:Mr|Mrs|Ms|Mx|Miss|Dr|Prof)\.? )([^"]+)"')
+_PLACED_NAME = re.compile(r'"[A-Z][^"]*?( (?:from|at|in) [^"]+)"')
 _IS_EMPTY = re.compile(r"\[\]|\A\W*(?:0|no|none|null|undefined)\b|\A\W*\Z", re.IGNORECASE)
 _KEEPS_A_RESULT = re.compile(rf"^const (\w+) = [\w.]+\([^()\n]*\);\n{SHOWS} .*\n\Z", re.MULTILINE)
 _ONE_TEXT_BEFORE_THE_LAST = re.compile(
     rf'\(\{{\w+: "([^"\d\n]+)"\}}\);\n{SHOWS} (.*)\nconst .*\(\);\n{SHOWS} .*\n\Z'
 )
 _SOUGHT_IN_VAIN = re.compile(
-    rf'^(.*\.(?:find|filter)\(.*?(?:===? |includes\()"([^"\n]+)".*)\n{SHOWS} (?:undefined|\[\])\n\Z',
+    rf'^(.*\.(?:find|filter)\(.*?(?:===? |includes\()"([^"\n]+)".*)\n'
+    rf"{SHOWS} (?:undefined|\[\])\n\Z",
     re.MULTILINE,
 )
 _TEXT_VALUE = re.compile(r'[:,\[]"([^"\\]{3,80})"(?!:)')
@@ -65,6 +67,8 @@ def _after_a_search(standing: Standing) -> Nudge | None:
 def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge | None:
     if (titled := _TITLED_NAME.search(call.arguments)) and titled[2] not in result:
         return Nudge(comment(f'Try it without "{titled[1].strip()}".'), A_LOOKUP)
+    if (placed := _PLACED_NAME.search(call.arguments)) and _IS_EMPTY.search(result):
+        return Nudge(comment(f'Try it without "{placed[1].strip()}".'), A_LOOKUP)
     if unknown := _still_unknown(standing.script, result):
         return Nudge(comment(NOT_THERE.format(unknown)))
     aim = standing.open_aim()

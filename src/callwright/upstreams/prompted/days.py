@@ -13,10 +13,8 @@ _TODAY = re.compile(
 _FORMATS = ("%Y-%m-%d", "%d %B %Y", "%B %d, %Y")
 _NEARBY = {"day after tomorrow": 2, "day before yesterday": -2, "tomorrow": 1, "yesterday": -1}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAY = re.compile(rf"\b({'|'.join([*_NEARBY, *_WEEKDAYS])})\b")
-_SPAN = re.compile(
-    r"\b(?:in (\d{1,3})|(?:last|past) (\d{1,3})|(\d{1,3})(?= \w+ ago)) (day|week)s?\b"
-)
+_DAY = re.compile(rf"\b({'|'.join([*_NEARBY, *_WEEKDAYS])})\b(?!,? (?:the )?\d\d?(?:st|nd|rd|th))")
+_SPAN = re.compile(r"\b(?:in (\d\d?)|(?:last|past) (\d\d?)|(\d\d?)(?= \w+ ago)) (day|week)s?\b")
 _CHARACTERS_READ = 20_000
 _MOST_DAYS = 4
 

@@ -1,7 +1,6 @@
-"""How a script goes on, where a small model would give up, or go wrong again.
+"""How a reply is begun after a piece of a script, where a small model would give up or ramble.
 
-It ignores a rule in the prompt, but follows a comment in its own script, and the first words of a
-statement. Those can only be put there on a server that goes on with a begun reply.
+It follows the start of a statement far better than it follows advice.
 """
 
 import re
