@@ -20,12 +20,12 @@ from callwright.protocol.scripts import (
     MISCHOSEN,
     MISCOUNTED,
     NOT_ASKED,
+    NOT_FOUND,
     NOT_GIVEN,
-    NOT_THERE,
     ONLY_ASKED,
     UNCHECKED,
 )
-from callwright.protocol.words import HAS_A_CONDITION, is_id, stems_of
+from callwright.protocol.words import HAS_A_CONDITION, as_a_whole, holds, is_id, stems_of
 from callwright.tools.admission import ValidCall
 from callwright.tools.guesses import changes_something, only_reads
 from callwright.tools.tool import Tool
@@ -37,7 +37,7 @@ _ONLY_A_QUESTION = re.compile(
 _DECIDES = re.compile(r"\b(?:if|filter|switch)\b|\?|&&")
 _LIKE_AN_ID = re.compile(r"(?=.*\d)(?:[A-Za-z][\w-]{3,40}|[\da-f]{7,40}|\d+\.\d+\.\d+)|\S+@\S+")
 _SELECTS = re.compile(r"\b(?:whichever|whatever|whoever|(?:that|which) (?:is|are))\b")
-_PROPER_NAME = re.compile(r"(?<=[a-z\d] )[A-Z][a-z]{2,}\b")
+_PROPER_NAME = re.compile(r"(?<=[a-z\d] )[A-Z][a-z]{2,}(?: [A-Z][a-z]{2,})?\b")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,15}(?:\.\d+)?")
 _FACTORS = {  # By a word for the unit of a parameter: 2 hours are 120 minutes.
     "cent": (100,),
@@ -96,23 +96,23 @@ class Doubts:
             yield UNCHECKED
         if required and not self._read and _SELECTS.search(request):
             yield LOOK_UP.format(next(iter(required)))
-        ids = [str(value) for key, value in required.items() if is_id(key)]
-        if any(not _holds(self._said, one) for one in ids) and self._read:
-            yield from map(NOT_THERE.format, self._names_not_found(call)[:1])
+        ids = [key for key in required if is_id(key) and not holds(self._said, str(required[key]))]
+        if ids and self._read and (names := self._names_not_found(call)):
+            yield NOT_FOUND.format(names[0], " and ".join(ids))
 
     def _about_a_value(
         self, tool: Tool, key: str, value: str | int, choices: Sequence[object], said: str
     ) -> Iterator[tuple[str, bool]]:
         is_choice = len(choices) > 1
         if (is_id(key) or _is_like_an_id(value)) and not is_choice:
-            if not _holds(said, value) and not _holds(self._read, value):
+            if not holds(said, value) and not holds(self._read, value):
                 host = str(value).partition("@")[2]
-                is_strange = bool(host) and not _holds(f"{said} {self._read}", host)
+                is_strange = bool(host) and not holds(f"{said} {self._read}", host)
                 yield LOOK_UP.format(key), is_id(key) or is_strange
-            elif _is_a_name(key, value) and not _holds(self._read, value, exactly=True):
+            elif _is_a_name(key, value) and not holds(self._read, value, exactly=True):
                 yield LOOK_UP.format(key), False  # A name, where its id belongs.
         elif isinstance(value, int):
-            if value > 1 and not _holds(self._read, value):
+            if value > 1 and not holds(self._read, value):
                 yield from self._about_a_number(key, value, said)
         elif only_reads(tool):
             return
@@ -123,7 +123,7 @@ class Doubts:
             known = (said if is_choice else f"{said} {self._read}").lower()
             words = _WORD.findall(value.lower())
             if words and not any(word[:4] in known for word in words):
-                named = [one for one in choices if _holds(self._request, str(one))]
+                named = [one for one in choices if holds(self._request, str(one))]
                 is_clear = len(named) == 1
                 yield MISCHOSEN.format(*named, value) if is_clear else NOT_GIVEN.format(key), False
 
@@ -132,7 +132,7 @@ class Doubts:
         names = _PROPER_NAME.findall(self._request[:_RECENT_CHARACTERS])
         tool = call.tool.function
         known = f"{self._read} {self._passed} {call.payload} {tool.name} {tool.description}".lower()
-        if any(one.lower()[:4] in known for one in names):
+        if any(word[:4] in known for word in " ".join(names).lower().split()):
             return []
         return [one for one in names if not _SPEAKS_OF_TIME.search(one)]
 
@@ -157,7 +157,7 @@ class Doubts:
         )
 
     def _is_written(self, value: str | int) -> bool:
-        return bool(re.search(rf"[:=]\s*[\"'`]?{_whole(value)}", self._code))
+        return bool(re.search(rf"[:=]\s*[\"'`]?{as_a_whole(value)}", self._code))
 
     @cached_property
     def _stems_said(self) -> frozenset[str]:
@@ -231,11 +231,3 @@ def _is_like_an_id(value: str | int) -> bool:
 
 def _numbers_in(text: str) -> list[Decimal]:
     return [Decimal(one.replace(",", "")) for one in _NUMBER.findall(text)]
-
-
-def _whole(value: str | int) -> str:
-    return rf"(?<![^\W_]){re.escape(str(value))}(?![^\W_])"
-
-
-def _holds(text: str, value: str | int, *, exactly: bool = False) -> bool:
-    return bool(re.search(_whole(value), text, 0 if exactly else re.IGNORECASE))

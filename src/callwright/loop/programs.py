@@ -2,8 +2,8 @@
 
 import asyncio
 import secrets
-import time
 from collections import Counter
+from datetime import UTC, datetime
 from functools import cache, partial
 from itertools import islice
 
@@ -16,11 +16,13 @@ from callwright.loop.context import Context
 from callwright.loop.doubts import Doubts
 from callwright.loop.second_tries import THROWS, Inheritance, results_before
 from callwright.loop.transcript.pending import OpenProgram
+from callwright.protocol.days import stated_today
 from callwright.protocol.encoding import encode
 from callwright.protocol.ids import new_call_id
 from callwright.protocol.items import (
     FunctionCall,
     FunctionCallOutput,
+    Message,
     Program,
     ProgramOutput,
     images_of,
@@ -50,11 +52,22 @@ _CALLS_LISTED = 20
 def new(context: Context, code: str) -> Program:
     call_id = new_call_id()
     is_strict = context.route.programs == "first" or is_piece(code)
-    start = Start(secrets.randbits(32), time.time_ns() // 1_000_000, _EDITION, is_strict)
+    start = Start(secrets.randbits(32), _now(context, code), _EDITION, is_strict)
     earlier = results_before(None, context.transcript.visible) if is_piece(code) else ()
     if last := next(filter(listing_of, earlier), None):
         start = verify(context, last.program)  # With its clock and seed, a replay is exact.
     return Program(call_id, code, context.seal.close(start, _PURPOSE, call_id, code))
+
+
+def _now(context: Context, code: str) -> int:
+    """In milliseconds. A script's day is the one that its author was told."""
+    now = datetime.now(UTC)
+    if is_piece(code):
+        messages = (one for one in context.transcript.visible if isinstance(one, Message))
+        system = [text_of(one.content) for one in messages if one.role in ("system", "developer")]
+        today = stated_today("\n".join([context.request.instructions or "", *system]))
+        now = datetime.combine(today or now.date(), now.timetz())
+    return int(now.timestamp() * 1000)
 
 
 def verify(context: Context, program: Program) -> Start:

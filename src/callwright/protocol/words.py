@@ -33,3 +33,11 @@ def stems_of(text: str) -> frozenset[str]:
 
 def is_id(key: str) -> bool:
     return not _IDS.isdisjoint(word.removesuffix("s") for word in words_of(key)[-1:])
+
+
+def as_a_whole(value: str | int) -> str:
+    return rf"(?<![^\W_]){re.escape(str(value))}(?![^\W_])"
+
+
+def holds(text: str, value: str | int, *, exactly: bool = False) -> bool:
+    return bool(re.search(as_a_whole(value), text, 0 if exactly else re.IGNORECASE))

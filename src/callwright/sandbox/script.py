@@ -12,6 +12,7 @@ from tree_sitter import Node
 from callwright.errors import excerpt
 from callwright.protocol.scripts import (
     MORE_PAGES,
+    NOTHING_DONE,
     SHOWS,
     Listing,
     Stop,
@@ -38,7 +39,6 @@ from callwright.schema.declarations import plain_path, tool_path
 _MOST_PAGES = 20
 _CALLS_SHOWN = 8
 _CHARACTERS_OF_A_CALL = 600
-_NOTHING = "Nothing was done."
 _QUOTED_KEY = re.compile(r'([{,])"([A-Za-z_]\w*)":')
 _COMPARED_TEXT = re.compile(r"""(?:[=!]==?\s*|\.includes\()["'`]""")
 _LOOPS = re.compile(r"=>|\b(?:for|while|function)\b")
@@ -164,7 +164,7 @@ class Script:
         calls = [f"{_call(one)}: {_result(one)}" for one in made[-_CALLS_SHOWN:]]
         if len(made) > _CALLS_SHOWN:
             calls.insert(0, f"{len(made)} calls, the last of them")
-        return "; ".join(calls) or ("undefined" if statement.keeps_value else _NOTHING)
+        return "; ".join(calls) or ("undefined" if statement.keeps_value else NOTHING_DONE)
 
 
 def _call(entry: Entry) -> str:

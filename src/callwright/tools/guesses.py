@@ -6,15 +6,20 @@ from callwright.protocol.words import CHANGES, ONLY_VERBS, READS, words_of
 from callwright.tools.tool import Tool
 
 _OPENS_AN_ORDER = re.compile(r"\s*([A-Za-z]+?)s? (?:an?|the|one)\b")
-_OPENS_WITH_A_VERB = re.compile(r"\s*([A-Za-z]+?)(?:e?s)?\b")
+_DESCRIBES_A_VALUE = re.compile(
+    rf"\s*(?:(?:{'|'.join(sorted(READS))})(?:e?s)?|the|all|whether|how|current|latest)\b", re.I
+)
+_SETS = ("set", "change", "put", "toggle", "switch", "adjust")
+_VALUES = {"status", "state", "states", "level", "levels", "details", "info"}
 _NEXT_CLAUSE = re.compile(r" (?:and|or|then) ")
 _AFTER_THE_OBJECT = re.compile(r" (?:as|to|from|in|into|on) .*")
 
 
 def only_reads(tool: Tool) -> bool:
     words = words_of(tool.own_name)
-    described = _OPENS_WITH_A_VERB.match(tool.function.description)
-    says_so = not READS.isdisjoint(words) or (described and described[1].lower() in READS)
+    names_a_value = _VALUES & {*words[-1:]} and not _OPENS_AN_ORDER.match(tool.function.description)
+    is_named_so = names_a_value or not READS.isdisjoint(words)
+    says_so = is_named_so or _DESCRIBES_A_VALUE.match(tool.function.description)
     return tool.is_read_only or (bool(says_so) and not changes_something(tool))
 
 
@@ -29,9 +34,9 @@ def changes_something(tool: Tool) -> bool:
 def _is_a_change(clause: str, is_described_so: bool) -> bool:
     words = _AFTER_THE_OBJECT.sub("", clause).split(" ")
     first, last = words[0], words[-1]
-    if first in ONLY_VERBS or (is_described_so and first in CHANGES):
+    if first in ONLY_VERBS or first in _SETS or (is_described_so and first in CHANGES):
         return True
-    if first in READS or last in (*READS, "status"):
+    if first in READS or last in READS | _VALUES:
         return False
     has_verb = (last if first.endswith("s") else first) in CHANGES
     return is_described_so or has_verb or not ONLY_VERBS.isdisjoint(words)

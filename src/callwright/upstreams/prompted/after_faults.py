@@ -6,16 +6,19 @@ from callwright.protocol import scripts
 from callwright.protocol.scripts import Stop, comment
 from callwright.protocol.words import is_id
 from callwright.upstreams.prompted.nudges import A_LOOKUP, Nudge, calling, looking_up, retyping
+from callwright.upstreams.prompted.rows import splitting
 from callwright.upstreams.prompted.standing import Standing
-from callwright.upstreams.prompted.wording import recalled
+from callwright.upstreams.prompted.wording import NO_CHANGE, recalled
 
 _NO_ID = re.compile(r'Invalid arguments for [^:]*: (\w+): "[^"]*" is not of type')
 _NO_SUCH_TOOL = re.compile(r"There is no tool '([^']*)'\.")
+_NO_FIELD = re.compile(r"has no field '(\w+)'")
+_LIST_FIELD = re.compile(r'"([A-Za-z_]\w*)":\[')
 _CALLED = re.compile(r"(\w+)\(")
 _KEYWORD = re.compile(r"(?:const|let|for|if|while)\b")
 _MOST_LEADS = 2
 _SPEAK_FOR_THEMSELVES = (
-    *(scripts.NOT_GIVEN, scripts.NOT_ASKED, scripts.NOT_THERE),
+    *(scripts.NOT_GIVEN, scripts.NOT_ASKED),
     *(scripts.ONLY_ASKED, scripts.ALREADY_DONE, scripts.MISCHOSEN),
 )
 
@@ -29,10 +32,22 @@ def after_fault(stop: Stop, standing: Standing) -> Nudge:
     if unknown := _NO_SUCH_TOOL.match(fault):
         meant = standing.readers_like(unknown[1])
         return calling(meant[0]) if len(meant) == 1 else Nudge(comment(unknown[0]))
+    if stalls == 1 and (nudge := _after_misreading(stop, standing.script)):
+        return nudge
     if stalls == _MOST_LEADS and (aim := standing.open_aim()):  # It has lost its way.
         return calling(aim)
     keyword = _KEYWORD.match(stop.line)
-    return Nudge(comment(f"Avoid {fault}"), keyword[0] if keyword and stalls < _MOST_LEADS else "")
+    remark = comment(f"Avoid {fault}") + comment(NO_CHANGE) * standing.owes_a_change()
+    return Nudge(remark, keyword[0] if keyword and stalls < _MOST_LEADS else "")
+
+
+def _after_misreading(stop: Stop, script: str) -> Nudge | None:
+    """It has called a result's one list by another name, or lost its way in a table of text."""
+    misnamed, lists = _NO_FIELD.search(stop.fault), _LIST_FIELD.findall(stop.fault)
+    if misnamed and len(lists) == 1 and (use := re.search(rf"\.{misnamed[1]}\.\w+\(", stop.line)):
+        return Nudge(lead=f"{stop.line[: use.start()]}.{lists[0]}")
+    lead = splitting(script) if stop.fault.startswith(("TypeError", "NaN")) else None
+    return Nudge(lead=lead) if lead else None
 
 
 def _after_doubt(stop: Stop, standing: Standing) -> Nudge | None:
@@ -43,6 +58,10 @@ def _after_doubt(stop: Stop, standing: Standing) -> Nudge | None:
         if standing.stalls > _MOST_LEADS:
             return Nudge(comment(scripts.NOT_GIVEN.format(wanted[1])))
         return looking_up(wanted[1], sources)
+    if lacking := _filled_into(scripts.NOT_FOUND, fault):
+        finders = standing.finders(lacking[2])
+        absent = Nudge(comment(scripts.NOT_THERE.format(lacking[1])))
+        return looking_up(f'"{lacking[1]}"', finders) if finders else absent
     if miscounted := _filled_into(scripts.MISCOUNTED, fault):
         return Nudge(lead=f"const cents = {miscounted[2]} *")
     mischosen = _filled_into(scripts.MISCHOSEN, fault)

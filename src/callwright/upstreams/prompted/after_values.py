@@ -3,12 +3,20 @@
 import re
 
 from callwright.protocol.items import FunctionCall, FunctionCallOutput, text_of
-from callwright.protocol.scripts import MORE_PAGES, NOT_THERE, SHOWS, comment, values_in
-from callwright.protocol.words import stems_of
+from callwright.protocol.scripts import (
+    MORE_PAGES,
+    NOT_THERE,
+    NOTHING_DONE,
+    SHOWS,
+    comment,
+    values_in,
+)
+from callwright.protocol.words import holds, stems_of
 from callwright.schema.pages import sign_of_more
 from callwright.upstreams.prompted.nudges import A_LOOKUP, Nudge, calling, looking_up, retyping
 from callwright.upstreams.prompted.rows import filter_for
 from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
+from callwright.upstreams.prompted.wording import NO_CHANGE
 
 UNFINISHED = re.compile(
     r"\b(?:pending|queued|running|processing|waiting|busy|in.progress|not.(?:ready|yet))\b",
@@ -33,6 +41,7 @@ _SOUGHT_IN_VAIN = re.compile(
 _TEXT_VALUE = re.compile(r'[:,\[]"([^"\\]{3,80})"(?!:)')
 _RECENT_CHARACTERS = 4000
 _IS_FOR_MANY = re.compile(r"\b(?:all|any|each|every|whatever|whichever)\b", re.IGNORECASE)
+_ARGUMENT = re.compile(r'"(\w+)":\s*"?((?<=")[^"]+|\d+)')
 _TEXT_ARGUMENT = re.compile(r'"(\w+)":\s*"([^"]+)"')
 
 
@@ -45,6 +54,10 @@ def after_value(ran: list[tuple[FunctionCall, FunctionCallOutput]], standing: St
     nudge = _after_a_search(standing)
     if ran and not nudge:
         nudge = _after_result(ran[-1][0], text_of(ran[-1][1].output), standing)
+    if not nudge and (further := standing.further_order()):
+        return calling(further)
+    if not nudge and standing.script.endswith(f"{NOTHING_DONE}\n") and standing.owes_a_change():
+        return Nudge(comment(NO_CHANGE))  # Or it may report what it had meant to do.
     return nudge or _back_to_the_aim(standing)
 
 
@@ -90,10 +103,10 @@ def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge 
 def _after_refusal(call: FunctionCall, result: str, standing: Standing) -> Nudge | None:
     """It may have passed a name where an id belongs."""
     read = " ".join(values_in(standing.script)[:-1])
-    arguments = _TEXT_ARGUMENT.findall(call.arguments)
-    for key, value in [one for one in arguments if one[1] in result] or arguments:
+    blamed = [one for one in _ARGUMENT.findall(call.arguments) if holds(result, one[1])]
+    for key, value in blamed or _TEXT_ARGUMENT.findall(call.arguments):
         sources = standing.sources(key, [call.name])
-        if value not in read and len(sources) == 1:
+        if not holds(read, value, exactly=True) and len(sources) == 1:
             return looking_up(key, sources)
     return None
 
@@ -120,4 +133,5 @@ def _back_to_the_aim(standing: Standing) -> Nudge:
         return Nudge()
     if _IS_FOR_MANY.search(standing.request) or found.count("},{"):
         return Nudge()
-    return calling(aim) if stems_of(standing.request) & stems_of(found) else Nudge()
+    is_named = any(holds(standing.request, one) for one in _TEXT_VALUE.findall(found))
+    return calling(aim) if is_named or stems_of(standing.request) & stems_of(found) else Nudge()

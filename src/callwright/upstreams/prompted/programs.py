@@ -8,6 +8,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from callwright.config.profiles import Profile
+from callwright.protocol.days import stated_today
 from callwright.protocol.items import Message, images_of, text_of
 from callwright.protocol.model import RUN_PROGRAM, HistoryItem, Sampling, Sketch, Turn
 from callwright.protocol.scripts import SHOWS
@@ -35,7 +36,7 @@ def as_script(turn: Turn, profile: Profile, aim: Sketch | None) -> tuple[Turn, P
     instructions = "\n\n".join(filter(None, [turn.instructions, *system]))
     continues = may_continue(profile)
     told, sketches = turn.history[len(standing) :], turn.program_tools.sketches
-    story = Story(told, names, continues, sketches, aim, instructions)
+    story = Story(told, names, continues, sketches, aim, stated_today(instructions))
     corrections = Story(turn.corrections, names, continues=False).items
     is_stuck = story.stalls >= _MOST_STALLS and not turn.must_call
     if turn.must_call or (is_stuck and not story.opening()):

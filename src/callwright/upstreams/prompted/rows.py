@@ -1,4 +1,4 @@
-"""Finds the field of a result's rows that a request is about. A small model forgets to filter."""
+"""Statements about a result's rows. A small model forgets to filter, and fumbles with text."""
 
 import re
 from contextlib import suppress
@@ -7,11 +7,27 @@ from typing import Any
 import msgspec
 
 from callwright.protocol.decoding import DECODE_FAULTS
+from callwright.protocol.scripts import SHOWS
 from callwright.schema.declarations import member
 
 _LONGEST_RESULT = 100_000
 _CHARACTERS_OF_A_REQUEST = 1000
 _LENGTHS_OF_A_NAME = range(3, 60)
+_KEPT_TEXT = re.compile(rf'^const (\w+) = [\w.]+\([^()\n]*\);\n{SHOWS} "(.*\\n.*)"$', re.MULTILINE)
+_SEPARATORS = (" | ", "|", "\\t", ";", ",")
+
+
+def splitting(script: str) -> str | None:
+    """The statement that makes rows of the last result that is a table of text, once."""
+    for variable, text in _KEPT_TEXT.findall(script[-_LONGEST_RESULT:])[-1:]:
+        lines = text.removesuffix("\\n").split("\\n")
+        body = ".slice(1)" * (not re.search(r"\d", lines[0]))  # Without its heading.
+        for separator in _SEPARATORS:
+            if len({one.count(separator) for one in lines}) == 1 and separator in lines[0]:
+                cells = f'.map(line => line.split("{separator}"'
+                lead = f'const rows = {variable}.trim().split("\\n"){body}{cells}'
+                return None if lead in script else lead
+    return None
 
 
 def filter_for(request: str, variable: str, result: str) -> str | None:

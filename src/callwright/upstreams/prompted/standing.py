@@ -11,8 +11,10 @@ IS_A_FAULT = re.compile(
     r'\W*err(?:or)?\b(?!")|.{0,80}(?:"error"\s*:\s*"[^"]|not found|no such)', re.I
 )
 _FIRST_WORD = re.compile(
-    r"(?:\A|[.,;:!?] )(?:(?:please|can you|could you|would you|now|then) )*([a-z]+)", re.IGNORECASE
+    r"(?:\A|[.,;:!?] | and )(?:(?:please|can you|could you|would you|now|then) )*([a-z]+)",
+    re.IGNORECASE,
 )
+_SEARCHES = re.compile(r"\A[^(]*\([^)]*(?:name|query)", re.IGNORECASE)
 _HOLDS_BACK = re.compile(
     r"n['\u2019]t\b|\b(?:not|never|no|without|only|when|once|after|before|until|whether)\b",
     re.IGNORECASE,
@@ -31,9 +33,21 @@ class Standing(NamedTuple):
     def open_aim(self) -> Sketch | None:
         """The aim, if the model may be led to it: to a change, only by a plain order."""
         aim = self.aim
-        if not aim or self._is_spent(aim) or HAS_A_CONDITION.search(self.request):
+        return aim if aim and not self._is_spent(aim) and (aim.reads or self._orders(aim)) else None
+
+    def further_order(self) -> Sketch | None:
+        """Once the aim is reached, another change that the request names word for word."""
+        if not (self.aim and self.aim.changes and self._is_answered(self.aim)):
             return None
-        return aim if aim.reads or self._orders(aim) else None
+        orders = (one for one in self.tools if one.changes and not self.has_called(one))
+        named = (one for one in orders if _spelled_out(one).search(self.request))
+        return next((one for one in named if self._orders(one)), None)
+
+    def owes_a_change(self) -> bool:
+        is_wanted = self.aim and self.aim.changes
+        return bool(is_wanted) and not any(
+            not one.reads and self._is_answered(one) for one in self.tools
+        )
 
     def has_called(self, tool: Sketch) -> bool:
         return not self.called.isdisjoint(_names_of(tool))
@@ -47,6 +61,12 @@ class Standing(NamedTuple):
         named = [one for one in readers if name in _names_of(one)]
         nouns = stems_of(name)
         return named or [one for one in readers if nouns and nouns == stems_of(_own_name(one))]
+
+    def finders(self, key: str) -> list[Sketch]:
+        """The untried readers that list what `key` is an id of, or else that search by name."""
+        readers, wanted = [one for one in self.untried() if one.reads], stems_of(key)
+        listing = [one for one in readers if wanted & (one.gives - one.needs)]
+        return listing or [one for one in readers if _SEARCHES.search(one.brief)]
 
     def sources(self, key: str, callers: Sequence[str]) -> list[Sketch]:
         """The untried tools that are likeliest to give the value of `key`, which `callers` take."""
@@ -68,11 +88,21 @@ class Standing(NamedTuple):
         verbs = {*CHANGES, *words_of(_own_name(tool))[:1]}
         is_an_order = not verbs.isdisjoint(_FIRST_WORD.findall(self.request.lower()))
         is_named = bool(stems_of(self.request) & (tool.gives | tool.mentions))
-        return is_an_order and is_named and not _HOLDS_BACK.search(self.request)
+        is_plain = not (_HOLDS_BACK.search(self.request) or HAS_A_CONDITION.search(self.request))
+        return is_an_order and is_named and is_plain
+
+    def _is_answered(self, tool: Sketch) -> bool:
+        return not self.answered.isdisjoint(_names_of(tool))
 
     def _is_spent(self, tool: Sketch) -> bool:
         """A change may have had its effect although it failed."""
-        return not _names_of(tool).isdisjoint(self.answered if tool.reads else self.called)
+        return self._is_answered(tool) if tool.reads else self.has_called(tool)
+
+
+def _spelled_out(tool: Sketch) -> re.Pattern[str]:
+    """As "and close the garage" for `close_garage`."""
+    words = " (?:(?:the|an?|my|our) )?".join(words_of(_own_name(tool)))
+    return re.compile(rf"\b(?:and|then) {words}\b", re.IGNORECASE)
 
 
 def _own_name(tool: Sketch) -> str:

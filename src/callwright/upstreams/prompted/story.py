@@ -6,10 +6,12 @@ a statement that failed, however wrong, so there it sees only the calls that had
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from datetime import date
 from functools import cache, partial
 
 import msgspec
 
+from callwright.protocol.days import with_dates
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.items import (
     FunctionCall,
@@ -24,7 +26,6 @@ from callwright.protocol.scripts import SHOWS, Listing, comment, listing_of, sho
 from callwright.schema.declarations import plain_path, tool_path
 from callwright.upstreams.prompted.after_faults import after_fault
 from callwright.upstreams.prompted.after_values import after_value
-from callwright.upstreams.prompted.days import days_meant
 from callwright.upstreams.prompted.nudges import Nudge
 from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
 from callwright.upstreams.prompted.wording import OPENING, aiming_at, fenced, go_on
@@ -40,14 +41,14 @@ class Story:
         continues: bool,
         tools: Sequence[Sketch] = (),
         aim: Sketch | None = None,
-        instructions: str = "",
+        today: date | None = None,
     ) -> None:
         """A direct call of a tool in `names` is told as a statement."""
         self.items: list[HistoryItem] = []
         self.stalls = 0  # How many programs in a row have brought nothing new.
         self.has_script = False  # Since the user last spoke.
         self._continues = self._may_continue = continues
-        self._tools, self._aim, self._instructions = tools, aim, instructions
+        self._tools, self._aim, self._today = tools, aim, today
         self._last_request = next((one for one in reversed(history) if _is_request(one)), None)
         self._script = ""  # The lines that are still open.
         self._nudge: Callable[[], Nudge] = Nudge  # Most are never needed.
@@ -86,13 +87,14 @@ class Story:
             self.stalls, self._seen, self._request = 0, set(), text_of(item.content)
             self._continues, self.has_script = self._may_continue, False
             self._called = self._answered = frozenset()
-            if item is self._last_request and (hints := self._hints()):
-                self.items.append(Message("user", hints))
+            if item is self._last_request:
+                self._explain(item)
 
-    def _hints(self) -> str:
-        days = days_meant(self._request, self._instructions)
-        aim = aiming_at(self._aim.path) if self._aim else ""
-        return " ".join(filter(None, [f"({days})" * bool(days), aim]))
+    def _explain(self, request: Message) -> None:
+        if self._today and not images_of(request.content):
+            self.items[-1] = Message("user", with_dates(self._request, self._today))
+        if self._aim:
+            self.items.append(Message("user", aiming_at(self._aim.path)))
 
     def _tell(self, call: FunctionCall, output: FunctionCallOutput) -> None:
         piece = listing_of(output)

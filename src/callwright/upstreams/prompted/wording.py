@@ -13,6 +13,7 @@ After the program, answer the user. If no tool is needed, write no program."""
 WRITE_ONE = "Reply with a short program in a ```js block."
 GIVE_UP = "Write no further program. Tell the user what you found, and what did not work."
 STUCK = "// No more code. Answer from the values above, and say what was not done.\n```\n\n"
+NO_CHANGE = "So far, nothing has been changed."
 OPENING = "```js\n"
 
 _BEGINNING = "Those were examples. A new conversation begins here."
