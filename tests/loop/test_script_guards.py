@@ -67,8 +67,8 @@ def test_a_call_that_is_kept_under_a_name_keeps_its_texts(talk):
     ("name", "is_a_change"),
     [
         *((name, True) for name in ("delete_list", "add_to_list", "mark_as_read", "orders_refund")),
-        *((name, True) for name in ("find_and_delete", "get_or_create_cart", "update_status")),
-        *((name, False) for name in ("order_status", "book_search", "get_order", "issues_list")),
+        *((name, True) for name in ("find_and_delete", "get_or_create_cart", "set_status")),
+        *((name, False) for name in ("order_status", "book_search", "lock_states", "issues_list")),
     ],
 )
 def test_a_question_makes_no_change(talk, name, is_a_change):
@@ -118,3 +118,80 @@ def test_a_call_goes_out_only_if_the_user_can_have_meant_it(talk, request_, code
 
     assert len(talk.calls) == (0 if doubt else 1)
     assert (doubt or "// => ") in talk.read_by_model()
+
+
+@pytest.mark.parametrize(
+    "today",
+    ["Today is Tuesday, 2030-12-31.", "The date is 31 December 2030.", "Today: December 31, 2030"],
+)
+@pytest.mark.parametrize(
+    ("words", "read"),
+    [
+        ("tomorrow's", "tomorrow's (2031-01-01)"),
+        ("the day before yesterday", "the day before yesterday (2030-12-29)"),
+        ("last Tuesday", "last Tuesday (2030-12-24)"),
+        ("this Friday", "this Friday (2031-01-03)"),
+        ("in 2 weeks", "in 2 weeks (2031-01-14)"),
+        ("3 days ago", "3 days ago (2030-12-28)"),
+        ("for 3 days", "for 3 days"),
+        ('"See you tomorrow"', '"See you tomorrow"'),
+    ],
+)
+def test_a_day_that_the_user_means_is_worked_out(talk, today, words, read):
+    talk.items.append({"role": "system", "content": today})
+
+    talk(f"Note {words}.", "Noted.")
+
+    assert f"Note {read}." in talk.read_by_model()
+
+
+def test_a_scripts_day_is_the_one_in_its_instructions(talk):
+    talk.items.append({"role": "system", "content": "Today is 2030-12-31."})
+
+    talk("Look.", piece("new Date().toISOString().slice(0, 10);"), "Well.")
+
+    assert '// => "2030-12-31"' in talk.read_by_model()
+
+
+def test_pages_are_joined_by_their_offset_and_total(talk):
+    talk.tools = [tool("list_towns", offset="integer"), FIND]
+    pages = [{"total": 3, "offset": 0, "rows": [1, 2]}, {"total": 3, "offset": 2, "rows": [3]}]
+
+    talk("Count.", piece("const all = list_towns({offset: 0});"), "3", list_towns=pages)
+
+    assert talk.calls == [("list_towns", {"offset": 0}), ("list_towns", {"offset": 2})]
+    assert '"rows":[1,2,3]' in talk.read_by_model()
+
+
+def test_a_number_is_not_compared_with_a_whole_row(talk):
+    code = "[{n: 2}].reduce((most, row) => row.n > most ? row : most, {n: 0});"
+
+    talk("Count.", piece(code), "Sorry.")
+
+    assert "a number and a whole object" in talk.read_by_model()
+
+
+def test_changes_in_a_for_each_do_not_cut_a_piece_short(talk):
+    code = '[2, 3].forEach(cents => pay_bill({cents}));\nfind_people({name: "Ann"});'
+
+    talk("Pay 2 cents and 3 cents.", piece(code), "Done.")
+
+    assert [name for name, _ in talk.calls] == ["pay_bill", "pay_bill", "find_people"]
+
+
+@pytest.mark.parametrize(("address", "goes_out"), [("ann@example.com", 0), ("ann@firm.test", 1)])
+def test_a_model_may_insist_on_an_address_only_at_a_known_host(talk, address, goes_out):
+    talk.tools = [tool("send_mail", to="string"), FIND]
+    sending = piece(f'send_mail({{to: "{address}"}});')
+
+    talk("Mail Ann at firm.test.", sending, sending, "Well.")
+
+    assert len(talk.calls) == goes_out
+
+
+def test_a_change_to_whichever_fits_needs_a_look_first(talk):
+    talk.tools = [tool("lock_gate", gate={"enum": ["east", "west"]}), FIND]
+
+    talk("Lock whichever of east and west is open.", piece('lock_gate({gate: "east"});'), "Well.")
+
+    assert (talk.calls, "Look up the gate" in talk.read_by_model()) == ([], True)

@@ -251,3 +251,102 @@ def test_a_model_that_is_stuck_has_its_script_closed(talk):
 
     assert talk.model.requests[-1].last_message.endswith("```\n\n")
     assert answer.text == "I cannot."
+
+
+PEOPLE = [{"id": "p7", "name": "Ann Lee"}, {"id": "p8", "name": "Bob Roy"}]
+LIST_ALL = "const all = list_people();"
+
+
+@pytest.mark.parametrize(
+    ("sought", "ending"),
+    [
+        ("ann", 'const one = all.find(x => x.name === "Ann Lee'),
+        ("Cyd", '// => undefined\n// There is no "Cyd".\n'),
+        ("Dora", "// => undefined\n"),
+    ],
+)
+def test_a_search_that_finds_no_row_is_spelled_anew_or_given_up(talk, sought, ending):
+    talk.tools = [tool("list_people"), SEND]
+    search = f'const one = all.find(x => x.name === "{sought}");'
+
+    talk.lead_after("Find Ann or Cyd.", LIST_ALL, search, list_people=[PEOPLE])
+
+    assert talk.model.requests[3].last_message.endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("others", "ending"),
+    [([], '// There is no "Cyd Orr".\n'), ([FIND], '"Cyd Orr" first.\nconst found = find_people')],
+)
+def test_another_row_is_not_taken_for_the_one_that_was_named(talk, others, ending):
+    talk.tools = [tool("list_people"), SEND, *others]
+    sending = "send_card({person_id: all[0].id});"
+
+    talk.lead_after("Send Cyd Orr a card.", LIST_ALL, sending, list_people=[PEOPLE])
+
+    assert talk.model.requests[3].last_message.endswith(ending)
+    assert talk.calls == [("list_people", {})]
+
+
+@pytest.mark.parametrize(
+    ("result", "piece", "lead"),
+    [
+        ({"rows": [1], "n": 1}, "const n = all.people.map(x => x);", "const n = all.rows"),
+        ({"rows": [1], "tags": [2]}, "const n = all.people.map(x => x);", "const"),
+        (
+            "name,age\nAnn,3\nBob,4\n",
+            "const n = all.map(x => x.age);",
+            'const rows = all.trim().split("\\n").slice(1).map(line => line.split(","',
+        ),
+        (
+            "1 | Ann\n2 | Bob",
+            "const n = all.map(x => x.age);",
+            'const rows = all.trim().split("\\n").map(line => line.split(" | "',
+        ),
+        ("Hello, Ann.\nGoodbye.", "const n = all.map(x => x.age);", "const"),
+    ],
+)
+def test_a_misread_result_leads_to_its_rows(talk, result, piece, lead):
+    talk.tools = [tool("list_people"), SEND]
+
+    assert talk.lead_after("Count.", LIST_ALL, piece, list_people=result) == lead
+
+
+def test_a_choice_that_the_user_named_replaces_another(talk):
+    lead = talk.lead_after("Paint it blue.", 'tools.paint({colour: "red"});')
+
+    assert (lead, talk.calls) == ('tools.paint({colour: "blue', [])
+
+
+def test_a_first_page_that_was_used_unseen_leads_to_all_pages(talk):
+    talk.tools = [tool("list_people", page="integer"), SEND]
+    page = {"page": 1, "pages": 2, "rows": [1]}
+
+    lead = talk.lead_after("Count.", "const n = list_people({page: 1}).length;", list_people=page)
+
+    assert lead == "const found = list_people"
+
+
+@pytest.mark.parametrize(
+    ("request_", "lead"),
+    [
+        ("Send p7 a card and close the gate.", "const found = close_gate"),
+        ("Send p7 a card and close the gate if it rains.", ""),
+        ("Send p7 a card about how to close the gate.", ""),
+    ],
+)
+def test_a_second_order_is_not_forgotten(talk, request_, lead):
+    talk.tools = [SEND, tool("close_gate")]
+    piece = 'if (true) send_card({person_id: "p7"});'
+
+    assert talk.lead_after(request_, piece, aim="send_card") == lead
+
+
+def test_a_model_is_told_that_its_change_did_not_run(talk):
+    piece = 'if (false) {\n  send_card({person_id: "p7"});\n  // => "sent"\n}'
+
+    talk.lead_after("Send p7 a card if need be.", piece, aim="send_card")
+
+    script = talk.model.requests[2].last_message
+    assert script.endswith("// So far, nothing has been changed.\n")
+    assert '"sent"' not in script
