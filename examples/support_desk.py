@@ -6,7 +6,6 @@ It has no sign-in. In yours, let only those who may approve a refund reach `/dec
 import json
 import sqlite3
 import sys
-from contextlib import aclosing
 from dataclasses import asdict
 
 from aiohttp import web
@@ -47,7 +46,7 @@ async def reply_with_run(request: web.Request, input, **options) -> web.StreamRe
 
     events = astream(input, tools=[get_order, refund_order], confirm="pause", **options)
     try:
-        async with aclosing(events):
+        async with events:
             async for event in events:
                 if not isinstance(event, Result):
                     await send({"type": type(event).__name__.lower(), **asdict(event)})

@@ -10,7 +10,7 @@ import pytest
 from support.runs import results_seen, stock, stored
 from support.shop import mcp, trusted
 
-from callwright import RunError, arun, run
+from callwright import RunError, arun, run, tool
 from callwright.testing import HttpError, Reply, call, program
 
 DOWN = HttpError(503, {"error": {"message": "Down."}}, {"Retry-After": "100"})
@@ -145,6 +145,33 @@ def test_a_cancelled_run(server, model, monkeypatch):
     assert asyncio.run(main()).answer == "Done."
     assert results_seen(model)[0] == "quick"
     assert "outcome is unknown" in results_seen(model)[1]
+
+
+def test_a_cancelled_resume_is_taken_up_by_the_next(server, model, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
+    model.replies(call("refund"), "Please check.")
+    begun = asyncio.Event()
+
+    @tool(confirm=True)
+    async def refund():
+        assert not begun.is_set()
+        begun.set()
+        await asyncio.sleep(60)
+
+    async def main():
+        paused = await arun("Refund.", tools=[refund], confirm="pause")
+        options = {"tools": [refund], "decisions": {paused.pending[0].id: True}}
+        task = asyncio.create_task(arun(paused.items, **options))
+        await begun.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError) as stop:
+            await task
+        return await asyncio.gather(
+            arun(stop.value.items, **options), arun(paused.items, **options)
+        )
+
+    assert [one.answer for one in asyncio.run(main())] == ["Please check."] * 2
+    assert "outcome is unknown" in results_seen(model)[0]
 
 
 def test_rows_and_cursors_are_sent_as_json(ask, model):

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 
+import httpx2
 import openai
 import pytest
 from support.processes import eventually
@@ -180,6 +181,103 @@ def test_a_resume_that_failed_is_taken_up_by_the_next(ask, model, refund):
         ask(paused.items, tools=[refund], decisions=yes(paused))
 
     assert ask(paused.items, tools=[refund], decisions=yes(paused)).answer == "Done."
+    assert (refund.orders, results_seen(model)) == ([7], ["Refunded."])
+
+
+@pytest.mark.parametrize("order", [("error", "pause"), ("pause", "error")])
+def test_an_errors_items_and_the_paused_ones_go_on_as_one(ask, model, tmp_path, order):
+    tools = desk(effects := tmp_path / "effects")
+    model.replies(["One moment.", call("refund", order=7)], call("mail", text="begun"), REFUSED)
+    model.replies(call("mail", text="thanks"), "Done.")
+    paused = ask(tools=tools, confirm="pause")
+    options = {"tools": tools, "decisions": yes(paused)}
+
+    with pytest.raises(openai.APIStatusError) as fault:
+        ask(paused.items, **options)
+    states = {"error": stored(fault.value.items), "pause": paused.items}
+    first, second = (ask(states[name], **options) for name in order)
+
+    assert (first.answer, first.items) == ("Done.", second.items)
+    assert "callwright_" not in str(first.items)
+    assert effects.read_text() == "refund 7\nmail begun\nmail thanks\n"
+
+
+def test_what_follows_the_paused_call_in_its_response_is_kept(ask, model, refund):
+    model.replies(call("refund", order=7), "Done.")
+    paused = ask(tools=[refund], confirm="pause")
+    said = {"role": "assistant", "content": "I have asked."}
+
+    for _ in range(2):
+        result = ask([*paused.items, said], tools=[refund], decisions=yes(paused))
+
+        assert (result.answer, result.items.count(said)) == ("Done.", 1)
+
+
+@pytest.mark.parametrize("change", [{"arguments": '{"order":8}'}, {"name": "stock"}, {"id": None}])
+def test_a_yes_fits_only_the_call_that_was_shown(server, model, refund, change):
+    model.replies(call("refund", order=7))
+    options = {"tools": [refund, stock], "client": server.client}
+    paused = run("Refund.", confirm="pause", **options)
+    *before, asked = paused.items
+
+    with pytest.raises(ValueError, match="unchanged"):
+        run([*before, asked | change], decisions=yes(paused), **options)
+
+    assert refund.orders == []
+
+
+def through(server, intercept):
+    """A client whose requests `intercept` may answer in the server's place."""
+
+    class Proxy(httpx2.HTTPTransport):
+        def handle_request(self, request):
+            return intercept(request.url.path) or super().handle_request(request)
+
+    return server.client.with_options(http_client=httpx2.Client(transport=Proxy()), max_retries=0)
+
+
+def test_a_server_that_gives_every_call_the_same_id(server, refund):
+    asked = {"type": "function_call", "call_id": "0", "name": "refund", "arguments": '{"order":7}'}
+    reply = {"status": "completed", "output": [asked]}
+
+    with through(server, lambda path: httpx2.Response(200, json=reply)) as client:
+        options = {"tools": [refund], "client": client, "model": "other"}
+        paused = run("Refund.", confirm="pause", **options)
+        again = run(paused.items, decisions=yes(paused), **options)
+
+    assert (again.pending, refund.orders) == (paused.pending, [7])
+
+
+@pytest.mark.parametrize(("status", "refused"), [(403, "/v1"), (404, "/v1"), (404, "/begin")])
+def test_no_call_runs_while_the_server_cannot_be_asked(server, model, refund, status, refused):
+    model.replies(call("refund", order=7), "Done.")
+    paused = run("Refund.", tools=[refund], confirm="pause", client=server.client)
+    options = {"tools": [refund], "decisions": yes(paused), "model": "scripted"}
+
+    with (
+        through(server, lambda path: refused in path and httpx2.Response(status)) as client,
+        pytest.raises(openai.APIStatusError),
+    ):
+        run(paused.items, client=client, **options)
+
+    assert refund.orders == []
+    assert run(paused.items, client=server.client, **options).answer == "Done."
+    assert refund.orders == [7]
+
+
+def test_a_result_that_the_server_missed_is_passed_on(server, model, refund, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 2)
+    model.replies(call("refund", order=7), "Done.")
+    paused = run("Refund.", tools=[refund], confirm="pause", client=server.client)
+    options = {"tools": [refund], "decisions": yes(paused), "client": server.client}
+
+    with (
+        through(server, lambda path: refund.orders and httpx2.Response(503)) as client,
+        pytest.raises(openai.InternalServerError) as down,
+    ):
+        run(paused.items, **options | {"client": client})
+
+    assert run(down.value.items, **options).items == run(paused.items, **options).items
     assert (refund.orders, results_seen(model)) == ([7], ["Refunded."])
 
 
@@ -376,6 +474,29 @@ def test_a_decision_gives_no_secret_away(audited, refund, tmp_path, programs, st
     assert ("reason" in decided) == store
     if not store:
         assert not any(b"private" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_store_false_counts_in_the_extra_body_too(audited, refund):
+    model, client, lines = audited()
+    model.replies(call("refund", order=7), "Done.")
+    no = Decision(False, "A private matter.")
+
+    run("Go.", tools=[refund], confirm=lambda one: no, client=client, extra_body={"store": False})
+
+    assert "private" not in str(lines())
+
+
+def test_a_late_renewal_does_not_undo_a_release(server):
+    def post(path, runner, **body):
+        return server.client.post(
+            path, body=body | {"id": "late", "runner": runner}, cast_to=object
+        )
+
+    post("resumptions/take", "a")
+    post("resumptions/update", "a", release=True)
+    post("resumptions/update", "a")
+
+    assert post("resumptions/take", "b") == {"steps": []}
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,15 @@
 import asyncio
 import threading
 import time
-from contextlib import aclosing, closing
 
 import pytest
 from support.processes import eventually
 from support.runs import results_seen, stock
 from support.shop import mcp, trusted
 
-from callwright import Call, Output, Text, astream, run, stream
+from callwright import Call, Output, RunError, Text, astream, run, stream
+from callwright.client import resumption
+from callwright.store import leases
 from callwright.testing import Chunks, Reply, call
 
 
@@ -55,7 +56,7 @@ def test_text_comes_while_the_model_writes_and_closing_stops_it(model):
     role, first, *_ = Reply("Once upon a time.").streamed().steps
     model.replies(Chunks(role, first, *[0.05, first] * 1000))
 
-    with closing(stream("Tell a story.")) as events:
+    with stream("Tell a story.") as events:
         assert next(events).text.startswith("Once")
 
     assert model.requests[0].hung_up.wait(20)
@@ -78,14 +79,14 @@ def test_a_quick_result_does_not_wait_for_a_slow_one(model):
 
 
 def _stop_at_the_third(**options):
-    with closing(stream("Hello", **options)) as events:
+    with stream("Hello", **options) as events:
         for _ in range(3):
             next(events)
     return events.items
 
 
 async def _astop_at_the_third(**options):
-    async with aclosing(astream("Hello", **options)) as events:
+    async with astream("Hello", **options) as events:
         for _ in range(3):
             await anext(events)
     return events.items
@@ -127,10 +128,45 @@ def test_a_resume_whose_reader_left_is_taken_up_by_the_next(model, refund):
     assert (result.answer, refund.orders) == ("Done.", [7])
 
 
+def test_a_second_resume_that_was_closed_still_leads_to_the_first_ones_answer(model, refund):
+    model.replies(call("refund", order=7), "Done.")
+    paused = run("Refund.", tools=[refund], confirm="pause")
+    options = {"tools": [refund], "decisions": {paused.pending[0].id: True}}
+    first = run(paused.items, **options)
+
+    with stream(paused.items, **options) as events:
+        next(events)
+
+    assert run(events.items, **options).items == first.items
+
+
+def test_a_stream_that_nobody_reads_lets_another_run_go_on(model, refund, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 2)
+    monkeypatch.setattr(resumption, "_RENEWAL_SECONDS", 0.2)
+    monkeypatch.setattr(resumption, "_LONGEST_WAIT_SECONDS", 20)
+    mails = []
+
+    def mail():
+        mails.append("sent")
+
+    model.replies(call("refund", order=7), call("mail"), "Done.", call("mail"))
+    paused = run("Refund.", tools=[refund], confirm="pause")
+    options = {"tools": [refund, mail], "decisions": {paused.pending[0].id: True}}
+
+    with stream(paused.items, **options) as forgotten:
+        assert isinstance([next(forgotten), next(forgotten)][-1], Output)
+        second = run(paused.items, **options)
+        with pytest.raises(RunError, match="another has gone on") as late:
+            list(forgotten)
+
+    assert run(late.value.items, **options).items == second.items
+    assert (second.answer, refund.orders, mails) == ("Done.", [7], ["sent"])
+
+
 def test_an_mcp_call_whose_reader_left_is_not_run_again(model, shop):
     model.replies(call("mcp__shop__wait", seconds=0.5), "Done.")
 
-    with closing(stream("Wait.", tools=[trusted(shop.url)])) as events:
+    with stream("Wait.", tools=[trusted(shop.url)]) as events:
         assert next(events) == Call("wait", {"seconds": 0.5}, "shop")
         eventually(lambda: shop.calls)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from callwright.client.history import Item, call_id_of
+from callwright.client.history import Item, call_id_of, digest
 from callwright.client.tools import Tool
 from callwright.client.values import as_json, explain, whole_characters
 from callwright.protocol.ids import program_id_in
@@ -63,7 +63,15 @@ def call_in(item: Item) -> Call:
     except ValueError:
         arguments = None
     named = arguments if isinstance(arguments, dict) else {}
-    return Call(item["name"], named, item.get("server_label"), call_id_of(item))
+    return Call(item["name"], named, item.get("server_label"), _id_of(item))
+
+
+def _id_of(item: Item) -> str:
+    """So that a decision fits only the call that was shown. The server binds an MCP call's id."""
+    if item["type"] != "function_call":
+        return call_id_of(item)
+    shown = [item.get("id"), item["name"], item["arguments"]]
+    return f"{call_id_of(item)}-{digest(shown)[:24]}"
 
 
 def denial(reason: str | None) -> str:
@@ -170,7 +178,7 @@ class PendingFunction(Pending):
 
     def _finish(self, result: object) -> None:
         # A kept program's calls have no `caller`, but their ids tell.
-        is_kept = program_id_in(self.call.id) is not None
+        is_kept = program_id_in(call_id_of(self.item)) is not None
         is_for_program = is_kept or (self.item.get("caller") or {}).get("type") == "program"
         with self._reporting("The tool ran, but its result cannot be sent. "):
             self._reply(self._tool.format(result, for_program=is_for_program))
@@ -180,7 +188,11 @@ class PendingFunction(Pending):
         return self._reply(as_json({"error": whole_characters(problem)}), status="incomplete")
 
     def _reply(self, output: str, **fields: str) -> Item:
-        answer = {"type": "function_call_output", "call_id": self.call.id, "output": output}
+        answer = {
+            "type": "function_call_output",
+            "call_id": call_id_of(self.item),
+            "output": output,
+        }
         caller = {"caller": self.item["caller"]} if self.item.get("caller") else {}
         self.answer = answer | fields | caller
         return self.answer

@@ -19,8 +19,9 @@ from callwright.client.calls import (
     PendingApproval,
     PendingFunction,
     as_decision,
+    call_in,
 )
-from callwright.client.history import History, Item, call_id_of, digest, plain
+from callwright.client.history import History, Item, digest, plain
 from callwright.client.tools import Tool
 from callwright.client.values import explain
 from callwright.protocol.ids import response_id_in
@@ -74,7 +75,7 @@ class Exchange:
         self.history = history
         self._tools, definitions = _declared(tools)
         self._can_confirm = can_confirm
-        self._decisions = {call_id: as_decision(one) for call_id, one in decisions.items()}
+        self._decisions = {id: as_decision(one) for id, one in decisions.items()}
         self._refuse_mistakes()
         self._answer = None if answer is str else TypedAnswer(answer)
         self.fields: dict[str, Any] = fields | ({"tools": definitions} if definitions else {})
@@ -87,6 +88,10 @@ class Exchange:
         self._responses: list[Response] = []
         self.result: Result[Any] | None = None
 
+    @property
+    def is_stored(self) -> bool:
+        return {**self.fields, **(self.fields.get("extra_body") or {})}.get("store") is not False
+
     def round(self) -> list[Pending]:
         """The calls that wait for an answer, with the decisions that were passed for them."""
         calls: list[Pending] = []
@@ -97,7 +102,7 @@ class Exchange:
                 calls.append(PendingApproval(item))
             else:
                 raise RunError(f"The MCP tool {item['name']} needs approval. Pass `confirm=`.")
-            if decision := self._decisions.get(call_id_of(item)):
+            if decision := self._decisions.get(calls[-1].call.id):
                 calls[-1].decide(decision)
         return calls
 
@@ -156,10 +161,12 @@ class Exchange:
             self._end(answer, [])
 
     def _add_output(self, items: list[Item]) -> None:
+        self._decisions = {}  # They were for the input's calls, even if an id comes again.
         self.history.retry_key = None
         self.history.add(items)
 
     def _end(self, answer: object, pending: list[Call]) -> None:
+        self.history.resumed_at = None
         self.result = Result(answer, self.history.state, self._responses, pending)
 
     def _unforce(self) -> None:
@@ -174,14 +181,16 @@ class Exchange:
         for one in self._tools.values():
             if one.confirm and not self._can_confirm:
                 raise ValueError(f"The tool {one.name} needs confirming. Pass `confirm=`.")
-        for call_id in self._decisions:
-            if not self.history.call(call_id):
-                raise ValueError(
-                    f"The input has no call {call_id!r}. Pass the paused run's `items`."
-                )
+        if self._decisions and (
+            strays := self._decisions.keys() - {call_in(one).id for one in self.history.calls()}
+        ):
+            raise ValueError(
+                f"The input has no call {strays.pop()!r}. Pass the paused run's `items` unchanged, "
+                "and the ids of its `pending` calls."
+            )
         for item in self.history.open_calls():
             # At another server, the model may have made the name up.
-            is_real = is_from_callwright(item) or call_id_of(item) in self._decisions
+            is_real = is_from_callwright(item) or call_in(item).id in self._decisions
             if is_real and item["type"] == "function_call" and item["name"] not in self._tools:
                 raise ValueError(
                     f"The input waits for {item['name']}. Pass the same `tools` again."

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +13,8 @@ Item = dict[str, Any]
 
 _QUESTIONS = ("function_call", "mcp_approval_request")
 _ANSWERS = ("function_call_output", "mcp_approval_response")
-_RETRY_KEY = "callwright_retry_key"
+# Notes for the next run, on the last item of a run that did not end.
+_RETRY_KEY, _RESUMED_AT = "callwright_retry_key", "callwright_resumed_at"
 
 
 class History:
@@ -22,14 +24,12 @@ class History:
         given = [{"role": "user", "content": input}] if isinstance(input, str) else [*input]
         if strays := [one for one in given if not isinstance(one, Mapping | BaseModel)]:
             raise TypeError(f"An item is a dict, not {strays[0]!r}.")
-        self.items: list[Item] = json.loads(json.dumps(given, default=_as_plain))
-        keys = [item.pop(_RETRY_KEY, None) for item in self.items]
+        items: list[Item] = json.loads(json.dumps(given, default=_as_plain))
         # Of a request for exactly these items, whose response never came.
-        self.retry_key: str | None = keys[-1] if keys else None
-        self.items = without_unfinished(self.items)
-        self._places = {
-            call_id_of(one): at for at, one in enumerate(self.items) if _is_question(one)
-        }
+        self.retry_key: str | None = _take_note(items, _RETRY_KEY)
+        # How many items there were at the pause that this run goes on from.
+        self.resumed_at: int | None = _take_note(items, _RESUMED_AT)
+        self._start_from(without_unfinished(items))
         self._later: list[Item] = []  # Messages that wait until the calls before them are answered.
         while self.items and _is_from_a_person(self.items[-1]):
             self._later.insert(0, self.items.pop())
@@ -41,8 +41,9 @@ class History:
     def state(self) -> list[Item]:
         """From which another run can go on."""
         items = self.items + self._later
-        if self.retry_key and items:
-            items[-1] = items[-1] | {_RETRY_KEY: self.retry_key}
+        for name, note in ((_RETRY_KEY, self.retry_key), (_RESUMED_AT, self.resumed_at)):
+            if note and items:
+                items[-1] = items[-1] | {name: note}
         return items
 
     @property
@@ -65,9 +66,14 @@ class History:
         return self.items[start:]
 
     def open_calls(self) -> list[Item]:
-        recent = self.since_the_user_spoke()
-        answered = {call_id_of(one) for one in recent if not _is_question(one)}
-        return [one for one in recent if _is_question(one) and call_id_of(one) not in answered]
+        """Answers are counted, since another server may give two calls the same id."""
+        recent, calls = self.since_the_user_spoke(), []
+        answers = Counter(call_id_of(one) for one in recent if not _is_question(one))
+        for call in filter(_is_question, recent):
+            answers[call_id_of(call)] -= 1
+            if answers[call_id_of(call)] < 0:
+                calls.append(call)
+        return calls
 
     def add(self, items: Iterable[Item]) -> None:
         """The answers of a round stand in the order of its calls, whichever came first."""
@@ -88,22 +94,36 @@ class History:
     def call(self, call_id: str) -> Item | None:
         return self.items[self._places[call_id]] if call_id in self._places else None
 
-    def round_id(self) -> str:
-        """The same for all that go on from the last calls, however many they have answered."""
-        return digest(self.items[: self._end_of_round()])
+    def calls(self) -> list[Item]:
+        return list(filter(_is_question, self.items))
 
-    def adopt(self, done: list[Item]) -> list[Item]:
-        """Takes in what another run did after the last calls, and returns what was new."""
-        own = list(filter(_is_answer, self.items[self._end_of_round() :]))
-        mine, theirs = set(map(call_id_of, own)), set(map(call_id_of, filter(_is_answer, done)))
-        fresh = [one for one in done if not (_is_answer(one) and call_id_of(one) in mine)]
-        self.add(fresh)
-        self._later = [one for one in self._later if one not in fresh]
-        self.news = [one for one in own if call_id_of(one) not in theirs]
+    def end_of_round(self) -> int:
+        """The same for all that go on from the last calls, however many they have answered."""
+        return max(at for at, item in enumerate(self.items, 1) if _is_question(item))
+
+    def adopt(self, start: int, done: list[Item]) -> list[Item]:
+        """Takes in what other runs did after the first `start` items, and returns what was new.
+
+        Where both went on, theirs counts: no call runs before the others can know of it.
+        """
+        own, self.resumed_at = self.items[start:], start
+        fresh = [one for one in done if one not in own]
+        unshared = [one for one in own if one not in done]
+        if not fresh:
+            self.news = unshared
+            return []
+        self._start_from(self.items[:start])
+        self.add(done)
+        self.news = []
+        unanswered = set(map(call_id_of, self.open_calls()))
+        self.add(one for one in unshared if _is_answer(one) and call_id_of(one) in unanswered)
+        unsaid = [one for one in self._later if one not in fresh]
+        self._later = [*filter(_is_from_a_person, unshared), *unsaid]
         return fresh
 
-    def _end_of_round(self) -> int:
-        return max(at for at, item in enumerate(self.items, 1) if _is_question(item))
+    def _start_from(self, items: list[Item]) -> None:
+        self.items = items
+        self._places = {call_id_of(one): at for at, one in enumerate(items) if _is_question(one)}
 
     def _is_before(self, answer: Item, other: Item) -> bool:
         return self._places[call_id_of(answer)] < self._places.get(call_id_of(other), -1)
@@ -132,6 +152,12 @@ def without_unfinished(items: list[Item]) -> list[Item]:
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+def _take_note(items: list[Item], name: str) -> Any:
+    """It no longer holds if an item was added after it."""
+    notes = [item.pop(name, None) for item in items]
+    return notes[-1] if notes else None
 
 
 def _as_plain(value: object) -> object:

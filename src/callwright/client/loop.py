@@ -45,31 +45,36 @@ class Loop:
         return self.exchange.result
 
     async def events(self, *, is_streamed: bool) -> AsyncGenerator[Event | Result[Any], None]:
-        exchange, history, waiting = self.exchange, self._history, self.waiting
-        with history.carried_by_errors():
+        with self._history.carried_by_errors():
             try:
-                if not self.model:
-                    self.model = _only((await waiting.on(waiting.client.models.list())).data)
-                done, is_answered = await self._resumption.join()
-                for event in retold(done, history):
-                    yield event
-                if is_answered and not history.has_more_to_say:
-                    exchange.conclude(done)
-                while not exchange.result:
-                    await self._resumption.save()
-                    calls = exchange.round()
-                    ready = await self._decided(calls)
-                    if calls and not ready:
-                        exchange.pause(call for call in calls if call.is_undecided)
-                        break
-                    step = self._answer(ready) if ready else self._ask(is_streamed)
-                    async with aclosing(step):
-                        async for event in step:
+                async with aclosing(self._go_on(is_streamed)) as events:
+                    async for event in events:
+                        with self._resumption.idle():
                             yield event
             finally:
-                await waiting.complete(self._close)
-        assert exchange.result
-        yield exchange.result
+                await self.waiting.complete(self._close)
+        assert self.exchange.result
+        yield self.exchange.result
+
+    async def _go_on(self, is_streamed: bool) -> Events:
+        exchange, history, waiting = self.exchange, self._history, self.waiting
+        if not self.model:
+            self.model = _only((await waiting.on(waiting.client.models.list())).data)
+        done, is_answered = await self._resumption.join()
+        for event in retold(done, history):
+            yield event
+        if is_answered:
+            exchange.conclude(history.items)
+        while not exchange.result:
+            await self._resumption.save()
+            calls = exchange.round()
+            ready = await self._decided(calls)
+            if calls and not ready:
+                exchange.pause(call for call in calls if call.is_undecided)
+                return
+            async with aclosing(self._answer(ready) if ready else self._ask(is_streamed)) as step:
+                async for event in step:
+                    yield event
 
     async def _ask(self, is_streamed: bool) -> Events:
         exchange, waiting = self.exchange, self.waiting
@@ -98,7 +103,7 @@ class Loop:
 
     async def _answer(self, calls: list[Pending]) -> Events:
         waiting, is_alone = self.waiting, 1 in (len(calls), self.concurrency)
-        begun: list[PendingFunction] = []
+        begun: list[PendingFunction] = []  # Until their answers are in the history.
         running: dict[Any, PendingFunction] = {}
         try:
             for call in calls:
@@ -106,13 +111,14 @@ class Loop:
                     yield call.call
                     if not await self._resumption.may_begin(call):
                         call.give_up()
-                if isinstance(call, PendingFunction) and not call.answer:
-                    begun.append(call)
-                    running[waiting.start(call, is_alone=is_alone)] = call
-                else:
+                    elif not call.answer:
+                        begun.append(call)
+                        running[waiting.start(call, is_alone=is_alone)] = call
+                if call not in running.values():  # It was answered without running.
                     for event in await self._note(call):
                         yield event
-                while len(running) >= (1 if call is calls[-1] else self.concurrency):
+                may_stay = 0 if call is calls[-1] else self.concurrency - 1
+                while len(running) > may_stay:
                     future = await waiting.first_of(running)
                     future.result()  # Such as the `SystemExit` of a tool.
                     begun.remove(done := running.pop(future))

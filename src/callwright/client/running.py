@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping
-from typing import Any, Generic, Literal
+from typing import Any, Generic, Literal, Self
 
 from openai import AsyncOpenAI, OpenAI
 from typing_extensions import TypeVar
@@ -38,7 +38,13 @@ class Stream(_Followed, Generic[T]):
         super().__init__(loop)
         self._events = _blocking(loop.events(is_streamed=True))
 
-    def __iter__(self) -> "Stream[T]":
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *fault: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Event | Result[T]:
@@ -54,7 +60,13 @@ class AsyncStream(_Followed, Generic[T]):
         super().__init__(loop)
         self._events = loop.events(is_streamed=True)
 
-    def __aiter__(self) -> "AsyncStream[T]":
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *fault: object) -> None:
+        await self.aclose()
+
+    def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Event | Result[T]:

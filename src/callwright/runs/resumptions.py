@@ -66,7 +66,8 @@ class Resumption:
                     raise InvalidRequest(f"The next step's place is {length}.", param="at")
                 length = max(length, asked.at + 1)
                 adding = [self._steps.putting(str(asked.at), asked.step)]
-            new = _Hold(self._runner, 0 if asked.release else lease_expiry(), length)
+            is_released = asked.release or not old.until  # A renewal may arrive after the release.
+            new = _Hold(self._runner, 0 if is_released else lease_expiry(), length)
             swapping = self._holds.swapping(_HOLD, old, new)
             if await self._database.write_if(swapping, *adding) is not None:
                 return True
