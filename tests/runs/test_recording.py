@@ -129,6 +129,7 @@ def test_without_the_flag_an_http_error_is_kept_without_what_was_said(start, sto
     assert all(is_gone(store, f"the-{word}") for word in ("question", "rule"))
     later, earlier = inspector.rows(client, "user:u_1 status:failed")
     assert ("No such model." in later["title"], earlier["title"]) == (True, "Dim the den.")
+    assert earlier["reasks"] == 1
     assert inspector.steps(client, later["last"])[-1]["title"] == "HTTP error 400"
 
 
@@ -140,6 +141,19 @@ def test_a_key_over_its_limit_causes_no_writes(recording, store):
         limited.ask("Second")
 
     assert inspector.titles(limited) == ["First"]
+
+
+def test_nor_do_the_errors_that_its_limit_does_not_count(recording, store):
+    limited = holder(recording[1], store, "limited", "--requests-per-minute", "2")
+    key = {"Authorization": f"Bearer {limited.sdk.api_key}"}
+    contradictory = {"model": "m", "input": "Hi", "background": True, "store": False}
+
+    for path, body in [("nowhere", {}), ("responses", contradictory), ("responses", {})] * 2:
+        assert request(f"{limited.sdk.base_url}{path}", body, headers=key)[0] in (400, 404)
+    assert request(f"{limited.sdk.base_url}nowhere", {})[0] == 401
+    limited.ask("Still allowed")
+
+    assert len(inspector.rows(limited)) == len(rows(store, "responses")) == 3
 
 
 def test_the_banner_says_so(upstream, tmp_path):

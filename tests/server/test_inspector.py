@@ -87,6 +87,7 @@ def test_a_program_over_three_responses_is_one_story(visit, model, plain, keeps_
     expect(page.locator(".calls", has_text="no result yet")).to_be_visible()
     page.get_by_text("Show the latest").click()
     expect(page.locator(".response a")).to_have_count(3)
+    expect(page.locator("main")).to_be_focused()
 
 
 def test_reasks_and_repairs(visit, model, plain):
@@ -120,6 +121,18 @@ def test_each_way_of_going_wrong(visit, model, plain):
     expect(visit(plain, first, after=".").locator("main")).to_contain_text("is not the id of")
     plain.sdk.responses.delete(first.id)
     expect(visit(plain, first).locator("main")).to_contain_text("not found")
+
+
+def test_a_question_that_is_deleted_while_it_is_open(visit, model, plain):
+    responses = scenes.late_orders(model, plain)
+    page = visit(plain, responses[0])
+    expect(page.get_by_text("Show the latest")).to_be_visible()
+
+    for response in responses:
+        plain.sdk.responses.delete(response.id)
+
+    expect(page.locator("main")).to_contain_text("has been deleted")
+    assert page.get_by_text("Show the latest").is_hidden()
 
 
 def test_whatever_is_written_stays_text(visit, model, plain):
@@ -231,6 +244,8 @@ def test_the_keyboard_and_a_search_beyond_the_loaded_rows(visit, start):
         page.keyboard.press(key)
     expect(page.locator("main")).to_be_focused()
     expect(page).to_have_title("Question 50. · Callwright inspector")
+    page.get_by_text("Show older").press("Enter")
+    expect(page.locator("nav a").nth(50)).to_be_focused()
 
     for search, found in (
         ("QUESTION 0.", [f"Question {number}0." for number in (5, 4, 3, 2, 1, "")]),

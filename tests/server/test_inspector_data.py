@@ -81,7 +81,8 @@ def test_what_a_search_finds(own):
     first = client.ask("Größe", **fields)
     client.ask([output(first.made[0], "Set.")], previous_response_id=first.id)
     client.ask("tool:set_lamp user:ann", metadata={"ticket": "T-12", "a": "\nuser:u_1\n"})
-    client.ask("明日の天気 a_b!", tools=TOOLS, safety_identifier="u_1", model="other")
+    fields = {"tools": TOOLS, "user": "\0", "safety_identifier": "u_1", "model": "other"}
+    client.ask(f"明日の天気\0a_b! {'long' * 300}_%", **fields)
     lamp, failed, waiting = reversed(titles(client))
 
     for search, expected in {
@@ -91,6 +92,8 @@ def test_what_a_search_finds(own):
         "a_b!": [waiting],
         "a_": [waiting],
         "天気": [waiting],
+        "天気\0a_b LONGLONGLONGLONGLONG_%": [waiting],
+        "longlonglonglonglon_": [],
         "größe 天気": [],
         "tool:set_lamp": [waiting, lamp],
         "tool:set": [],

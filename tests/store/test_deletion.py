@@ -205,6 +205,7 @@ def test_a_call_that_was_rejected_and_repaired(own, store):
     items.delete(made.id, conversation_id=chat)
 
     assert is_gone(store, "the-room")
+    assert [(row["reasks"], row["repairs"]) for row in rows(client)] == [(1, 1)]
 
 
 def test_items_of_one_response_at_once(own, store):

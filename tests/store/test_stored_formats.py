@@ -8,6 +8,7 @@ import asyncio
 import json
 import sqlite3
 import tempfile
+import threading
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
@@ -21,6 +22,7 @@ from support.shop import Shop
 from support.stores import copies, is_gone
 from support.tools import PROGRAMS, SAVE_NOTE, for_programs, output, user
 
+from callwright.store import entries
 from callwright.store.copying import copy_store
 from callwright.store.migrations import MIGRATIONS
 from callwright.testing import call, program, reasoning, scripted_server
@@ -59,7 +61,9 @@ def test_a_released_store_goes_on(version, start, shop, store, database, tmp_pat
         stored = old.execute("SELECT id, envelope, output FROM responses").fetchall()
     for response_id, envelope, written in stored:
         fields = responses.with_raw_response.retrieve(response_id).http_response.json()
-        assert fields.items() >= (json.loads(envelope) | {"output": json.loads(written)}).items()
+        expected = json.loads(envelope) | {"id": response_id, "output": json.loads(written)}
+        assert sum(expected.pop("counts", ())) in (0, fields["usage"]["total_tokens"])
+        assert fields.items() >= expected.items()
         assert responses.input_items.list(response_id).data
     eventually(lambda: not inspector.get(client, "questions")[1]["is_catching_up"])
     [paused] = inspector.rows(client, "hello tool:save_note status:waiting")
@@ -88,6 +92,35 @@ def test_a_released_store_goes_on(version, start, shop, store, database, tmp_pat
     responses.delete(ids["background"])
     assert is_gone(store, "Again")
     assert not copies(store, '"question":')  # Old timelines quoted those of earlier responses.
+
+
+def test_what_changes_while_an_older_store_is_read_is_not_undone(start, store):
+    ended = json.loads((STORES / "2.json").read_text())["background"]
+    with closing(sqlite3.connect(store)) as connection, connection:
+        connection.executescript((STORES / "2.sql").read_text())
+        unfinished = """
+            UPDATE responses SET status = 'in_progress',
+                envelope = CAST(json_set(CAST(envelope AS TEXT), '$.status', 'in_progress') AS BLOB)
+            WHERE id = ?
+        """
+        connection.execute(unfinished, [ended])
+        connection.execute("INSERT INTO leases VALUES (?, 'kept', NULL, 0, 0)", [ended])
+    may_go_on, with_inputs = threading.Event(), entries.with_inputs
+
+    async def held_up(*arguments):
+        await asyncio.to_thread(may_go_on.wait, 30)
+        return await with_inputs(*arguments)
+
+    with patch.object(entries, "with_inputs", held_up):
+        client = Client(start(store=store)[1].sdk.with_options(api_key=KEY))
+        eventually(lambda: client.sdk.responses.retrieve(ended).status == "failed")
+        with closing(sqlite3.connect(store)) as connection, connection:  # As a retry would.
+            connection.execute("UPDATE responses SET output = ? WHERE id = ?", (b"[]", ended))
+        may_go_on.set()
+        eventually(lambda: not inspector.get(client, "questions")[1]["is_catching_up"])
+
+    assert inspector.rows(client, ended)[0]["status"] == "failed"
+    assert client.sdk.responses.retrieve(ended).output == []
 
 
 def fill(client, model):

@@ -23,6 +23,11 @@ class Quotas:
             message = f"This key may make {limit} requests a minute."
             raise RateLimited(message, retry_after=60 / limit)
 
+    async def count_error(self, grant: Grant) -> bool:
+        """False if it is one too many to record. These take nothing from the requests' share."""
+        limit = grant.rights.requests_per_minute
+        return not limit or await self._use.count_request(f"errors of {grant.holder}", limit)
+
     async def take_slot(self, grant: Grant, response_id: str) -> None:
         """Must be followed by `free_slot`, even if it raises."""
         limit = grant.rights.concurrent_responses

@@ -109,7 +109,7 @@ class Runs:
             return await self._prepare(submission, grant, generate, unstored)
         except ApiError as error:
             asked = submission.request, submission.items
-            await Recording.of_request(self.services, grant.tenant, *asked).note_refusal(error)
+            await Recording.of_request(self.services, grant, *asked).note_refusal(error)
             raise
 
     async def _prepare(
@@ -227,7 +227,7 @@ class Runs:
             () if origin.previous_id else earlier,
         )
         record = Record(context, progress, entry, self._keeper, stale) if is_stored else None
-        recording = None if is_over or work is _nothing else Recording(services, entry)
+        recording = None if is_over or work is _nothing else Recording(services, grant, entry)
         if ledger:
             ledger.record = record
         return Run(context, progress, tab, work, given, record, recording, ledger)

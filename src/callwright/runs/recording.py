@@ -9,6 +9,7 @@ from contextvars import ContextVar
 
 from msgspec import Raw
 
+from callwright.config.rights import Grant
 from callwright.errors import ApiError
 from callwright.loop.services import Services
 from callwright.protocol.items import Item, ItemReference
@@ -23,8 +24,10 @@ _UNDER_LOAD = (429, 503)  # To record these would add to the load that they shed
 
 
 class Recording:
-    def __init__(self, services: Services, entry: Entry) -> None:
+    def __init__(self, services: Services, grant: Grant, entry: Entry) -> None:
         self._store = services.store
+        self._quotas = services.quotas
+        self._grant = grant
         self._records_all = services.config.record_all
         self._entry = entry
 
@@ -32,18 +35,20 @@ class Recording:
     def of_request(
         cls,
         services: Services,
-        tenant: str,
+        grant: Grant,
         request: Request,
         given: Sequence[Item | ItemReference] = (),
     ) -> "Recording":
         """For one that is refused before it has a response."""
         origin = Origin(request.previous_response_id, request.conversation_id)
         inputs = [item for item in given if not isinstance(item, ItemReference)]
-        return cls(services, Entry(tenant, _without_tools(request), origin, inputs, Timeline()))
+        entry = Entry(grant.tenant, _without_tools(request), origin, inputs, Timeline())
+        return cls(services, grant, entry)
 
     async def note_end(self) -> None:
         if self._records_all and not self._entry.response.store:
-            await self._save(self._entry)
+            with suppress(ApiError):
+                await self._save(self._entry)
 
     async def note_refusal(self, error: ApiError) -> None:
         """Its client gets no id to delete it by. So only `record_all` keeps what was said."""
@@ -59,16 +64,17 @@ class Recording:
         else:
             entry.timeline.forget_quotes()
             entry = entry._replace(inputs=[], earlier=[*entry.earlier, *entry.inputs])
-        await self._save(entry._replace(response=response))
+        with suppress(ApiError):
+            if await self._quotas.count_error(self._grant):  # Some come before a request's count.
+                await self._save(entry._replace(response=response))
 
     async def _save(self, entry: Entry) -> None:
         store, exists = self._store, None
         entry.timeline.end()
-        with suppress(ApiError):
-            if conversation_id := entry.origin.conversation_id:  # It must not outlive a deletion.
-                await store.conversations.state(entry.tenant, conversation_id)
-                exists = store.conversations.measuring(conversation_id)
-            await store.responses.save(entry._replace(is_recording=True), exists)
+        if conversation_id := entry.origin.conversation_id:  # It must not outlive a deletion.
+            await store.conversations.state(entry.tenant, conversation_id)
+            exists = store.conversations.measuring(conversation_id)
+        await store.responses.save(entry._replace(is_recording=True), exists)
 
 
 def _without_tools(request: Request) -> Response:

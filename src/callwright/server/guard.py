@@ -34,10 +34,10 @@ class Guard:
         async def handle(request: web.Request) -> web.StreamResponse:
             begin_request(request.headers)
             has_reached_intake.set(False)
-            began, tenant, status = time.monotonic(), None, _HUNG_UP
+            began, grant, status = time.monotonic(), None, _HUNG_UP
             try:
                 grant = await self.access.grant_of(request)
-                current_tenant.set(tenant := grant.tenant)
+                current_tenant.set(grant.tenant)
                 if request.body_exists:
                     await self._read_body(request)
                 reply = await handler(request, grant)
@@ -47,10 +47,10 @@ class Guard:
             except Exception as fault:
                 reply = error_reply(error := as_api_error(fault), error_body)
                 status = reply.status
-                if tenant and request.method == "POST" and not has_reached_intake.get():
-                    await Recording.of_request(self.services, tenant, _UNREAD).note_refusal(error)
+                if grant and request.method == "POST" and not has_reached_intake.get():
+                    await Recording.of_request(self.services, grant, _UNREAD).note_refusal(error)
             finally:
-                seconds = time.monotonic() - began
+                seconds, tenant = time.monotonic() - began, grant.tenant if grant else None
                 self.services.observer.request_ended(route, status, tenant, seconds)
             return reply
 

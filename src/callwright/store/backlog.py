@@ -14,6 +14,11 @@ _NEXT = f"""
     SELECT id, (SELECT tenant FROM responses WHERE responses.id = backlog.id)
     FROM backlog ORDER BY id LIMIT {_BATCH}
 """
+# A response that a crash left in progress may have been given its end since it was read.
+_ENDED = """
+    UPDATE summaries SET status = (SELECT status FROM responses WHERE responses.id = summaries.id)
+    WHERE id = ?
+"""
 
 
 async def has_backlog(database: Database) -> bool:
@@ -34,7 +39,8 @@ async def work_off(store: Store) -> None:
 
 
 async def _changes(store: Store, tenant: str, ids: Collection[str]) -> list[Statement]:
-    """Each is stored again too: an old timeline may quote a question that has been deleted."""
+    """Each timeline is stored again too: an old one may quote a question that has been deleted."""
     found = await entries.among(store.database, tenant, ids)
     summaries = [summarizing(await entries.with_inputs(store, entry)) for entry in found]
-    return [*map(entries.rewriting, found), *summaries]
+    unfinished = [entry.response.id for entry in found if entry.response.status == "in_progress"]
+    return [*map(entries.retiming, found), *summaries, *((_ENDED, [one]) for one in unfinished)]

@@ -16,7 +16,7 @@ from callwright.store.summaries import summarizing
 
 # Those that may have added the item at a position, and those that took it as their question.
 _WITH_COPIES = """
-    SELECT id FROM responses WHERE conversation_id = ? AND (
+    SELECT id FROM responses WHERE tenant = ? AND conversation_id = ? AND (
         conversation_size = (
             SELECT max(conversation_size) FROM responses
             WHERE conversation_id = ? AND conversation_size <= ? AND tenant = ?
@@ -61,7 +61,7 @@ async def delete_item(store: Store, tenant: str, conversation_id: str, item_id: 
             store.conversations.removing(conversation_id, item_id),
             store.lockers.clearing(tenant, writer),
         ]
-        values = conversation_id, conversation_id, position, tenant, writer, item_id
+        values = tenant, conversation_id, conversation_id, position, tenant, writer, item_id
         ids = [one for (one,) in await store.database.read(_WITH_COPIES, *values)]
         for entry in await entries.among(store.database, tenant, ids):
             statements += _without(store, await entries.with_inputs(store, entry), item_id)

@@ -28,14 +28,15 @@ _encode = msgspec.json.Encoder().encode
 async def among(database: Database, tenant: str, response_ids: Collection[str]) -> list[Entry]:
     """Those that the tenant has, oldest first. They lack their inputs and long instructions."""
     query = f"""
-        SELECT tenant, previous_id, conversation_id, conversation_size, envelope, timeline, output
+        SELECT id, tenant, previous_id, conversation_id, conversation_size,
+            envelope, timeline, output
         FROM responses WHERE id IN ({placeholders(response_ids)})
     """
     found = []
     rows = await database.read(query, *response_ids) if response_ids else []
-    for owner, *origin, envelope, timeline, output in rows:
+    for response_id, owner, *origin, envelope, timeline, output in rows:
         if owner.removeprefix(RECORDED) == tenant:
-            response = envelopes.outline(envelope, _ITEMS.decode(output))
+            response = envelopes.outline(response_id, envelope, _ITEMS.decode(output))
             entry = Entry(tenant, response, Origin(*origin), [], _TIMELINE.decode(timeline))
             found.append(entry._replace(is_recording=owner != tenant))
     return sorted(found, key=lambda entry: entry.response.id)
@@ -65,6 +66,12 @@ async def add_instructions(store: Store, found: list[Entry]) -> None:
         for field in setups[setup]:
             if field.instructions:
                 responses[response_id].instructions = field.instructions
+
+
+def retiming(entry: Entry) -> Statement:
+    """Stores its timeline again, and nothing that the API gives. It needs `revisions.revise`."""
+    values = _encode(entry.timeline), entry.response.id
+    return "UPDATE responses SET timeline = ? WHERE id = ?", values
 
 
 def rewriting(entry: Entry) -> Statement:

@@ -1,4 +1,7 @@
-"""A response's envelope: its fields as stored, without its output and what many responses share."""
+"""A response's envelope: its fields as stored, without its output and what many responses share.
+
+It also lacks its id, which its row has, and the names of its usage's counts.
+"""
 
 from typing import NamedTuple
 
@@ -7,7 +10,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from callwright.protocol.items import Item
-from callwright.protocol.response import Response
+from callwright.protocol.response import InputTokensDetails, OutputTokensDetails, Response, Usage
 from callwright.store.packing import WORTH_SHARING
 
 Fields = dict[str, Raw]
@@ -43,18 +46,35 @@ def split(response: Response) -> Split:
     fields = _FIELDS.decode(_encode(replace(response, output=[])))
     setup = {name: fields.pop(name) for name in _SETUP if len(fields[name]) >= WORTH_SHARING}
     unusual = {name: value for name, value in fields.items() if value != _USUAL.get(name)}
+    del unusual["id"]
+    if response.usage:
+        unusual["counts"] = Raw(_encode(_counts_of(response.usage)))
+        del unusual["usage"]
     return Split(_encode(unusual), setup)
 
 
-def outline(envelope: bytes, output: list[Item]) -> Response:
+def outline(response_id: str, envelope: bytes, output: list[Item]) -> Response:
     """The response with what came of it and whose it is. Its other fields are the usual ones."""
-    fields = joined(envelope)
+    fields = joined(response_id, envelope)
     response = _RESPONSE.decode(_encode(_USUAL | {name: fields[name] for name in _OUTLINE}))
     return replace(response, output=output)
 
 
-def joined(envelope: bytes, *others: Fields) -> Fields:
-    fields = _USUAL | _FIELDS.decode(envelope)
+def joined(response_id: str, envelope: bytes, *others: Fields) -> Fields:
+    fields = _USUAL | {"id": Raw(_encode(response_id))} | _FIELDS.decode(envelope)
+    if counts := fields.pop("counts", None):
+        fields["usage"] = Raw(_encode(_usage_of(*msgspec.json.decode(counts))))
     for more in others:
         fields |= more
     return fields
+
+
+def _counts_of(usage: Usage) -> tuple[int, ...]:
+    cache, thought = usage.input_tokens_details, usage.output_tokens_details.reasoning_tokens
+    read = usage.input_tokens, cache.cached_tokens, cache.cache_write_tokens
+    return *read, usage.output_tokens, thought
+
+
+def _usage_of(read: int, cached: int, added: int, written: int, thought: int) -> Usage:
+    cache = InputTokensDetails(cached, added)
+    return Usage(read, cache, written, OutputTokensDetails(thought), read + written)

@@ -114,7 +114,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         CREATE INDEX responses_by_conversation ON responses (conversation_id, conversation_size)
         WHERE conversation_id IS NOT NULL
         """,
-        "CREATE TABLE revisions (name TEXT PRIMARY KEY, number BIGINT NOT NULL)",
+        "DROP INDEX responses_by_tenant",  # Only summaries are listed by their tenant.
+        "CREATE TABLE revisions (name TEXT PRIMARY KEY, number BIGINT NOT NULL) WITHOUT ROWID",
         "ALTER TABLE lockers ADD COLUMN response_id TEXT",  # Whose items a row has copies of.
         "CREATE INDEX lockers_by_response ON lockers (response_id) WHERE response_id IS NOT NULL",
         "ALTER TABLE keys ADD COLUMN expires_at BIGINT",

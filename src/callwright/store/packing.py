@@ -21,7 +21,7 @@ WORTH_SHARING = 1024  # In bytes. Less stays in its row, and costs no further st
 _LARGE_OBJECT = 256
 _LARGEST_GROUP = 16
 _MOST_ENTRIES = 4096
-_DIGEST_BYTES = 18
+_DIGEST_BYTES = 15  # A hold stores four of them, with its index.
 
 
 class Packer:

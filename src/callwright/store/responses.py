@@ -55,16 +55,17 @@ class Responses:
         query = "SELECT envelope FROM responses WHERE tenant = ? AND id = ?"
         update = "UPDATE responses SET status = ?, envelope = ? WHERE tenant = ? AND id = ?"
         changes = {"status": status, "error": error}
-        return [
-            (update, (status, _encode(envelopes.joined(envelope) | changes), tenant, response_id))
-            for (envelope,) in await self._database.read(query, tenant, response_id)
-        ] + [summaries.ending(response_id, status)]
+        for (envelope,) in await self._database.read(query, tenant, response_id):
+            ended = _encode(envelopes.joined(response_id, envelope) | changes)
+            values = status, ended, tenant, response_id
+            return [(update, values), summaries.ending(response_id, status)]
+        return []
 
     async def retrieve(self, tenant: str, response_id: str) -> Fields:
         query = "SELECT envelope, setup, output FROM responses WHERE tenant = ? AND id = ?"
         for envelope, setup, output in await self._database.read(query, tenant, response_id):
             [shared] = await self._parts.unpack([setup or b"[]"], _PACKED_FIELDS)
-            return envelopes.joined(envelope, *shared, {"output": Raw(output)})
+            return envelopes.joined(response_id, envelope, *shared, {"output": Raw(output)})
         raise not_found(response_id)
 
     async def status(self, tenant: str, response_id: str) -> str:

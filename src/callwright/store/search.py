@@ -31,7 +31,7 @@ class Term(NamedTuple):
 
 def terms_in(database: Database, search: str) -> list[Term]:
     terms = []
-    for found in _TERM.finditer(search.encode(errors="replace").decode().replace("\0", " ")):
+    for found in _TERM.finditer(search.encode(errors="replace").decode()):
         name = found["name"]
         value = found[0].removeprefix(f"{name}:") if name else found[0]
         value = value if found["quoted"] is None else found["quoted"]

@@ -30,6 +30,7 @@ Work = Callable[[sqlite3.Connection, list[Operation]], list[Result]]
 
 _BUSY_SECONDS = 10
 _SCRUB_TRIES = 4
+_LONGEST_PATTERN = 16  # LIKE is quicker, but a long pattern can cost its length at every character.
 # Writers wait while this does, so it gives up soon. A backup may read for minutes.
 _SCRUB: list[Statement] = [
     ("PRAGMA busy_timeout = 100", ()),
@@ -63,6 +64,8 @@ class SqliteDatabase:
         return await self._writes.submit(condition, statements)
 
     def containing(self, column: str, text: str) -> tuple[str, str]:
+        if len(text) > _LONGEST_PATTERN:
+            return f"instr({column}, ?) > 0", text
         return f"{column} LIKE ? ESCAPE '!'", "%{}%".format(re.sub("[!%_]", r"!\g<0>", text))
 
     async def scrub(self) -> None:

@@ -110,16 +110,20 @@ def status_of(entry: Entry) -> str:
 
 def words_in(texts: Iterable[str]) -> list[str]:
     """Each once, and in one case."""
-    return list(dict.fromkeys(" ".join(texts).casefold().split()))
+    return list(dict.fromkeys(_folded(" ".join(texts))))
 
 
 def label(name: str, value: str) -> str:
     """A line of its own, so that no value can pass for another label."""
-    return "\n" + " ".join(f"{name}:{excerpt(value, _LABEL)}".casefold().split()) + "\n"
+    return "\n" + " ".join(_folded(f"{name}:{excerpt(value, _LABEL)}")) + "\n"
 
 
 def awaited_call_id(item: Item) -> str | None:
     return item.call_id if isinstance(item, items.ToolCall | items.ToolSearchCall) else None
+
+
+def _folded(text: str) -> list[str]:
+    return text.casefold().replace("\0", " ").split()  # SQLite searches only up to a NUL.
 
 
 def _is_failed_program(item: Item) -> TypeGuard[items.ProgramOutput]:

@@ -1,7 +1,7 @@
 """What happened in a response and when: its model turns, its programs and its calls."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
@@ -38,23 +38,24 @@ class TurnRecord(Span):
     first_item: int  # How many items had been written before it.
     input_tokens: int = 0
     output_tokens: int = 0
-    reasks: Sequence[str] = ()  # What was wrong with each rejected try.
-    rejected: Sequence[str] = ()  # What the model sent in each.
-    repairs: Sequence[tuple[str, str, str]] = ()  # A tool, and its arguments before and after.
+    reasks: list[str] = []  # What was wrong with each rejected try.
+    rejected: list[str] = []  # What the model sent in each.
+    repairs: list[tuple[str, str, str]] = []  # A tool, and its arguments before and after.
 
 
 class Timeline(Span):
     turns: list[TurnRecord] = []
     calls: list[CallRecord] = []
     program_seconds: dict[str, float] = {}  # In the sandbox, by the program's call id.
-    hidden: Sequence[Item] = ()  # The items of kept programs, which the output lacks.
+    hidden: list[Item] = []  # The items of kept programs, which the output lacks.
     http_status: int | None = None  # Of the error that the client got in place of a response.
 
     def forget_quotes(self) -> None:
-        """Leaves nothing of what the model wrote."""
-        self.hidden = ()
+        """Leaves nothing of what the model wrote, but how often it was corrected."""
+        self.hidden = []
         for turn in self.turns:
-            turn.reasks, turn.rejected, turn.repairs = (), (), ()
+            turn.reasks, turn.rejected = [""] * len(turn.reasks), []
+            turn.repairs = [(tool, "", "") for tool, _, _ in turn.repairs]
 
     @contextmanager
     def program(self, call_id: str) -> Iterator[None]:

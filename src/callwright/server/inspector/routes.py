@@ -1,12 +1,12 @@
 """The page's data. Like the API's routes, these see only the tenant of the request."""
 
-import asyncio
 from functools import partial
 from typing import Annotated
 
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from callwright.concurrency.offload import UNKNOWN, offload
 from callwright.config.rights import Grant
 from callwright.errors import NotFound
 from callwright.frontends.interface import Handler
@@ -78,7 +78,8 @@ async def _trace(store: Store, request: web.Request, grant: Grant) -> web.Stream
             writers = sorted({writer for writer, _ in places} - set(own_ids))
             others = await entries.among(database, tenant, writers[-_RESPONSES_IN_A_TRACE:])
             await entries.add_instructions(store, others + own)
-            return _private(await asyncio.to_thread(trace_of, question, history, own, others))
+            trace = await offload(trace_of, question, history, own, others, seconds=UNKNOWN)
+            return _private(trace)
     raise not_found(response_id)
 
 

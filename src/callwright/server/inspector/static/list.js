@@ -16,7 +16,7 @@ let onPage;
 export function start(listener) {
   onPage = listener;
   $("refresh").onclick = () => load(search);
-  $("older").onclick = () => ask({ before: [...rows.keys()].at(-1) }, append);
+  $("older").onclick = () => ask({ before: [...rows.keys()].at(-1) }, appendOlder);
   $("questions").onkeydown = (event) => {
     const next = event.target.parentElement[STEPS[event.key]];
     if (!next) return;
@@ -83,6 +83,13 @@ function append({ questions, has_more }) {
   markCurrent(currentId);
   $("older").hidden = !has_more;
   say("no-rows", rows.size ? "" : "No question matches.");
+}
+
+/** The focus goes on to the first of them, since its button may go. */
+function appendOlder(page) {
+  const hadFocus = document.activeElement === $("older");
+  append(page);
+  if (hadFocus) rows.get(page.questions[0]?.id)?.link.focus({ preventScroll: true });
 }
 
 function update({ questions, has_more }) {

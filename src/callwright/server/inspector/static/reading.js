@@ -31,6 +31,7 @@ export function poll() {
     $("continued").hidden = JSON.stringify(latest) === JSON.stringify(shown);
     $("continued").onclick = () => {
       history.replaceState(null, "", `#${latest.last}`);
+      $("reading").focus(); // The button that has the focus is about to go.
       open(latest.last);
     };
   };
@@ -44,6 +45,7 @@ function refuse(reason) {
 function draw(question, ...content) {
   const top = question?.id === shown?.id ? $("reading").scrollTop : 0;
   shown = question;
+  $("continued").hidden = true;
   $("trace").replaceChildren(el("div", content));
   $("trace").ariaBusy = null;
   $("reading").scrollTop = top;

@@ -83,7 +83,7 @@ const DRAW = {
         el(
           "div.correction",
           badge("Rejected try", "warn"),
-          el("div.prose", fault),
+          fault && el("div.prose", fault),
           sent && el("pre.sent", sent),
         ),
       ),
@@ -91,7 +91,7 @@ const DRAW = {
         el(
           "div.correction",
           badge(`Repaired ${tool}`, "warn"),
-          el("div", el("pre.before", before), el("pre.after", after)),
+          after && el("div", el("pre.before", before), el("pre.after", after)),
         ),
       ),
     );
