@@ -13,7 +13,7 @@ from callwright.concurrency.offload import breathe, offload
 from callwright.errors import InvalidRequest, TooCostly, excerpt
 from callwright.loop import rehearsal
 from callwright.loop.context import Context
-from callwright.loop.doubts import Doubts
+from callwright.loop.doubts import Evidence, doubt_about
 from callwright.loop.second_tries import THROWS, Inheritance, results_before
 from callwright.loop.transcript.pending import OpenProgram
 from callwright.protocol.days import stated_today
@@ -112,7 +112,7 @@ async def _advance(context: Context, program: OpenProgram) -> Round | ProgramOut
     else:
         replayed = {at: entry_of(*ran) for at, ran in inherited.replayed.items()}
         job.prelude, job.journal = inherited.prelude, replayed | journal
-    doubts = Doubts(context, program, job.prelude + job.code)
+    evidence = Evidence(context, program, job.prelude + job.code)
     while True:
         halt = await context.services.sandbox.advance(job)
         if isinstance(halt, Diverged):
@@ -133,7 +133,7 @@ async def _advance(context: Context, program: OpenProgram) -> Round | ProgramOut
                 job.journal[call.ordinal] = entry_of(*ran)
             elif inherited.is_replay(call.ordinal):
                 return _diverged(program, start, f"its call number {call.ordinal} is missing")
-            elif not (doubt := doubts.about(valid)):
+            elif not (doubt := doubt_about(valid, evidence)):
                 calls[call.ordinal] = valid
             elif is_piece(item.code):
                 job.refusals[call.ordinal] = doubt

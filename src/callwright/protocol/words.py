@@ -14,6 +14,11 @@ CHANGES = ONLY_VERBS | {  # These are nouns too.
     "transfer",
 }
 HAS_A_CONDITION = re.compile(r"\b(?:if(?! (?:you|possible))|unless)\b", re.IGNORECASE)
+SPEAKS_OF_TIME = re.compile(
+    r"\d[-/.:]\d|\d(?:st|nd|rd|th)\b|day|tomorrow|tonight|week|month|year|\bnow\b"
+    r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+    re.IGNORECASE,
+)
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _IDS = {"id", "ref", "uuid", "sku", "code", "number", "num", "no", "key"}
