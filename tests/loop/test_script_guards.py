@@ -26,6 +26,7 @@ def piece(code):
     [
         ([{"fee": "2.50"}, {"fee": "$1,000"}], "all.reduce((n, one) => n + one.fee, 0);", "1002.5"),
         ([{"use": "91%"}, {"use": "9%"}], "all.filter(one => one.use > 80).length;", "1"),
+        ([{"card": "c1"}], "all.card;", '"c1"'),
         ([{"zip": "01234"}], "all.map(one => 0 + one.zip);", '["001234"]'),
         ([{"fee": "2"}], 'all.reduce((text, one) => text + one.fee, "1");', '"12"'),
         ([{"a": "2.50", "b": "1"}], "all.reduce((n, x) => x.a + n + x.b, 0);", "3.5"),

@@ -350,3 +350,9 @@ def test_a_model_is_told_that_its_change_did_not_run(talk):
     script = talk.model.requests[2].last_message
     assert script.endswith("// So far, nothing has been changed.\n")
     assert '"sent"' not in script
+
+
+def test_an_argument_that_is_left_out_twice_is_one_to_ask_for(talk):
+    talk.lead_after("Send a card.", "const a = send_card({});", " a = send_card({});")
+
+    assert talk.model.requests[3].last_message.endswith("did not give the person_id.\n")

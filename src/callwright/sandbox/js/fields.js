@@ -50,6 +50,8 @@ class Place {
       get: (plain, key, value) => {
         const list = !isList && !(key in plain) && (key in Array.prototype || isIndex(key)) && listMeantBy(value, key);
         if (list) return typeof list[key] === "function" ? list[key].bind(list) : list[key];
+        const row = isList && !(key in plain) && value.length === 1 && value[0];
+        if (isObject(row) && Object.hasOwn(row, key)) return row[key]; // A search's only match.
         const mayLack = isList ? isIndex(key) : this.names.has(key) || this.#isEntry(key);
         if (!mayLack) refuseIfMissing(subject, value, plain, key);
         return Reflect.get(plain, key, value);

@@ -11,6 +11,7 @@ from callwright.upstreams.prompted.standing import Standing
 from callwright.upstreams.prompted.wording import NO_CHANGE, recalled
 
 _NO_ID = re.compile(r'Invalid arguments for [^:]*: (\w+): "[^"]*" is not of type')
+_LEFT_OUT = re.compile(r'Invalid arguments for [^:]*: "(\w+)" is a required property')
 _NO_SUCH_TOOL = re.compile(r"There is no tool '([^']*)'\.")
 _NO_FIELD = re.compile(r"has no field '(\w+)'")
 _LIST_FIELD = re.compile(r'"([A-Za-z_]\w*)":\[')
@@ -30,8 +31,9 @@ def after_fault(stop: Stop, standing: Standing) -> Nudge:
     if nudge := _after_doubt(stop, standing):
         return nudge
     if unknown := _NO_SUCH_TOOL.match(fault):
-        meant = standing.readers_like(unknown[1])
-        return calling(meant[0]) if len(meant) == 1 else Nudge(comment(unknown[0]))
+        if len(meant := standing.readers_like(unknown[1])) == 1:
+            return calling(meant[0])
+        fault = f"{unknown[1]}, which does not exist."
     if stalls == 1 and (nudge := _after_misreading(stop, standing.script)):
         return nudge
     if stalls == _MOST_LEADS and (aim := standing.open_aim()):  # It has lost its way.
@@ -58,6 +60,8 @@ def _after_doubt(stop: Stop, standing: Standing) -> Nudge | None:
         if standing.stalls > _MOST_LEADS:
             return Nudge(comment(scripts.NOT_GIVEN.format(wanted[1])))
         return looking_up(wanted[1], sources)
+    if (left_out := _LEFT_OUT.match(fault)) and standing.stalls > 1:
+        return Nudge(comment(scripts.NOT_GIVEN.format(left_out[1])))
     if lacking := _filled_into(scripts.NOT_FOUND, fault):
         finders = standing.finders(lacking[2])
         absent = Nudge(comment(scripts.NOT_THERE.format(lacking[1])))

@@ -82,7 +82,7 @@ def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge 
         return Nudge(comment(f'Try it without "{titled[1].strip()}".'), A_LOOKUP)
     if (placed := _PLACED_NAME.search(call.arguments)) and _IS_EMPTY.search(result):
         return Nudge(comment(f'Try it without "{placed[1].strip()}".'), A_LOOKUP)
-    if unknown := _still_unknown(standing.script, result):
+    if (unknown := _still_unknown(standing.script, result)) and holds(standing.request, unknown):
         return Nudge(comment(NOT_THERE.format(unknown)))
     aim = standing.open_aim()
     is_untried = aim and not aim.changes and not standing.has_called(aim)
