@@ -26,6 +26,8 @@ def piece(code):
     [
         ([{"fee": "2.50"}, {"fee": "$1,000"}], "all.reduce((n, one) => n + one.fee, 0);", "1002.5"),
         ([{"use": "91%"}, {"use": "9%"}], "all.filter(one => one.use > 80).length;", "1"),
+        ([{"y": 2027}], 'all.map(x => [x.y + "-12", "1" + x.y]);', '[["2027-12","12027"]]'),
+        ([{"a": "$5", "b": "€7"}], "all.map(x => x.a + x.b);", '["$5€7"]'),
         ([{"card": "c1"}], "all.card;", '"c1"'),
         ([{"zip": "01234"}], "all.map(one => 0 + one.zip);", '["001234"]'),
         ([{"fee": "2"}], 'all.reduce((text, one) => text + one.fee, "1");', '"12"'),
@@ -104,6 +106,8 @@ def test_a_result_that_was_used_unseen_is_kept_under_a_name(talk):
         ("Pay the bill of $25.", "pay_bill({cents: 25});", "Compute the cents from 25."),
         ("Pay the bill of 25 cents.", "pay_bill({cents: 25});", None),
         ("Pay the bill 900000000001.", "pay_bill({cents: 900000000002});", "Look up the cents"),
+        ("Split $500 in ten.", "pay_bill({cents: 5000});", "Look up the cents"),
+        ("请查询a9b3c4d5的状态", 'get_commit({sha: "a9b3c4d5"});', None),
         ("Pay $2 if it is due.", "pay_bill({cents: 200});", "has a condition"),
         ("Pay $2, if you can.", "pay_bill({cents: 200});", None),
         ("Book 2 rooms.", "pay_bill({cents: 2});", "did not ask for pay_bill"),
@@ -134,7 +138,11 @@ def test_a_call_goes_out_only_if_the_user_can_have_meant_it(talk, request_, code
         ("this Friday", "this Friday (2031-01-03)"),
         ("in 2 weeks", "in 2 weeks (2031-01-14)"),
         ("3 days ago", "3 days ago (2030-12-28)"),
-        ("for 3 days", "for 3 days"),
+        *((one, one) for one in ("for 3 days", "1.5 days ago", "the last Friday of March")),
+        *(
+            (one, one)
+            for one in ("the song Yesterday", "'see you tomorrow'", "this: come tomorrow")
+        ),
         ('"See you tomorrow"', '"See you tomorrow"'),
     ],
 )
@@ -156,12 +164,15 @@ def test_a_scripts_day_is_the_one_in_its_instructions(talk):
 
 def test_pages_are_joined_by_their_offset_and_total(talk):
     talk.tools = [tool("list_towns", offset="integer"), FIND]
-    pages = [{"total": 3, "offset": 0, "rows": [1, 2]}, {"total": 3, "offset": 2, "rows": [3]}]
+    pages = [
+        {"offset": 0, "rows": [{"total": 1}, 2], "total": 3},
+        {"total": 3, "offset": 2, "rows": [3]},
+    ]
 
     talk("Count.", piece("const all = list_towns({offset: 0});"), "3", list_towns=pages)
 
     assert talk.calls == [("list_towns", {"offset": 0}), ("list_towns", {"offset": 2})]
-    assert '"rows":[1,2,3]' in talk.read_by_model()
+    assert '"rows":[{"total":1},2,3]' in talk.read_by_model()
 
 
 def test_a_number_is_not_compared_with_a_whole_row(talk):
@@ -185,7 +196,7 @@ def test_a_model_may_insist_on_an_address_only_at_a_known_host(talk, address, go
     talk.tools = [tool("send_mail", to="string"), FIND]
     sending = piece(f'send_mail({{to: "{address}"}});')
 
-    talk("Mail Ann at firm.test.", sending, sending, "Well.")
+    talk("Mail Ann at firm dot test.", sending, sending, "Well.")
 
     assert len(talk.calls) == goes_out
 

@@ -263,6 +263,8 @@ LIST_ALL = "const all = list_people();"
         ("ann", 'const one = all.find(x => x.name === "Ann Lee'),
         ("Cyd", '// => undefined\n// There is no "Cyd".\n'),
         ("Dora", "// => undefined\n"),
+        ("Annabel", "// => undefined\n"),
+        ("Ann Lee 2", "// => undefined\n"),
     ],
 )
 def test_a_search_that_finds_no_row_is_spelled_anew_or_given_up(talk, sought, ending):
@@ -303,6 +305,11 @@ def test_another_row_is_not_taken_for_the_one_that_was_named(talk, others, endin
             "const n = all.map(x => x.age);",
             'const rows = all.trim().split("\\n").map(line => line.split(" | "',
         ),
+        (
+            "Ann,paid\nBob,open",
+            "const n = all.map(x => x.age);",
+            'const rows = all.trim().split("\\n").map(line => line.split(","',
+        ),
         ("Hello, Ann.\nGoodbye.", "const n = all.map(x => x.age);", "const"),
     ],
 )
@@ -312,10 +319,11 @@ def test_a_misread_result_leads_to_its_rows(talk, result, piece, lead):
     assert talk.lead_after("Count.", LIST_ALL, piece, list_people=result) == lead
 
 
-def test_a_choice_that_the_user_named_replaces_another(talk):
+def test_a_model_is_reminded_of_the_choice_that_the_user_named(talk):
     lead = talk.lead_after("Paint it blue.", 'tools.paint({colour: "red"});')
 
-    assert (lead, talk.calls) == ('tools.paint({colour: "blue', [])
+    assert (lead, talk.calls) == ("tools.paint({colour:", [])
+    assert 'The user said "blue", not "red".' in talk.read_by_model(2)
 
 
 def test_a_first_page_that_was_used_unseen_leads_to_all_pages(talk):
@@ -332,6 +340,9 @@ def test_a_first_page_that_was_used_unseen_leads_to_all_pages(talk):
     [
         ("Send p7 a card and close the gate.", "const found = close_gate"),
         ("Send p7 a card and close the gate if it rains.", ""),
+        ("Send p7 a card. I will sign it and close the gate.", ""),
+        ('Send p7 a card that says "Go and close the gate"', ""),
+        ("Send p7 a card, and close the gate tomorrow.", ""),
         ("Send p7 a card about how to close the gate.", ""),
     ],
 )
@@ -340,6 +351,25 @@ def test_a_second_order_is_not_forgotten(talk, request_, lead):
     piece = 'if (true) send_card({person_id: "p7"});'
 
     assert talk.lead_after(request_, piece, aim="send_card") == lead
+
+
+@pytest.mark.parametrize(
+    ("name", "about", "is_led_to"),
+    [
+        ("queue_level", "Cases that wait.", True),
+        ("backlog", "The cases that wait.", True),
+        ("purge_cache", "All cached files are erased.", False),
+        ("post_status", "Post to the feed.", False),
+        ("mark_all_read", "", False),
+        ("execute_query", "", False),
+    ],
+)
+def test_a_question_leads_only_to_a_tool_that_reads(talk, name, about, is_led_to):
+    talk.tools = [FIND, tool(name) | {"description": about}]
+
+    lead = talk.lead_after("Is it full?", 'const who = "Bob";', aim=name)
+
+    assert (name in lead) == is_led_to
 
 
 def test_a_model_is_told_that_its_change_did_not_run(talk):

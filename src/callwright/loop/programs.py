@@ -22,7 +22,6 @@ from callwright.protocol.ids import new_call_id
 from callwright.protocol.items import (
     FunctionCall,
     FunctionCallOutput,
-    Message,
     Program,
     ProgramOutput,
     images_of,
@@ -63,9 +62,7 @@ def _now(context: Context, code: str) -> int:
     """In milliseconds. A script's day is the one that its author was told."""
     now = datetime.now(UTC)
     if is_piece(code):
-        messages = (one for one in context.transcript.visible if isinstance(one, Message))
-        system = [text_of(one.content) for one in messages if one.role in ("system", "developer")]
-        today = stated_today("\n".join([context.request.instructions or "", *system]))
+        today = stated_today(context.request.instructions, context.transcript.visible)
         now = datetime.combine(today or now.date(), now.timetz())
     return int(now.timestamp() * 1000)
 

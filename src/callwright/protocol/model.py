@@ -71,7 +71,7 @@ class Sketch(Struct, frozen=True):
     name: str
     path: str  # As a script calls it.
     brief: str
-    reads: bool  # It surely changes nothing.
+    reads: bool
     changes: bool  # Both are false if its words leave that open.
     needs: frozenset[str]
     gives: frozenset[str]  # From its name and its result's fields.

@@ -41,7 +41,7 @@ def is_id(key: str) -> bool:
 
 
 def as_a_whole(value: str | int) -> str:
-    return rf"(?<![^\W_]){re.escape(str(value))}(?![^\W_])"
+    return rf"(?<![A-Za-z0-9]){re.escape(str(value))}(?![A-Za-z0-9])"
 
 
 def holds(text: str, value: str | int, *, exactly: bool = False) -> bool:

@@ -190,9 +190,9 @@ class _Rewriter:
         assert operator
         sign = self._text(operator.start_byte, operator.end_byte)  # The tree's `<` is disguised.
         operands = self._joined(node, lambda one: "," if one == operator else self._any(one))
-        if sign == "+=":
-            return f'{self._any(node.children[0])} = $onAmounts("+", {operands})'
-        return f' $onAmounts("{sign}", {operands})'
+        are_fields = [int(one.type in _FIELDS) for one in (node.children[0], node.children[-1])]
+        target = f"{self._any(node.children[0])} =" * (sign == "+=")
+        return f'{target} $onAmounts("{sign[0] if target else sign}", {are_fields}, {operands})'
 
     def _function(self, node: Node) -> str:
         """An async function becomes a plain one that calls it and hands its promise to `watch`."""

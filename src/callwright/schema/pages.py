@@ -23,11 +23,12 @@ _FOLLOWING = {
     for parameter, field in (
         (r"(?:start_?)?cursor|(?:page|next)_?token", r"next(?:_?(?:cursor|(?:page_?)?token))?"),
         (r"page(?:_?(?:number|no))?", r"next(?:_?page)?"),
-        (r"offset|skip|start_?at", r"next(?:_?offset)?"),
+        (r"offset|skip|startAt", r"next(?:_?offset)?"),
     )
 }
-_OFFSET = re.compile(r'"(?:offset|skip|start_?at)"\s*:\s*(\d{1,9})', re.IGNORECASE)
-_TOTAL = re.compile(r'"total(?:_?(?:count|results|items))?"\s*:\s*(\d{1,9})\s*[,}]', re.IGNORECASE)
+_NAMES_AN_OFFSET = re.compile(r'"(?:offset|skip|startAt)"')
+_OFFSETS = ("offset", "skip", "startat")
+_TOTALS = ("total", "totalcount", "totalresults", "totalitems")
 _LIMITS = re.compile(r"limit|max|size|per_?page|count|top|first", re.IGNORECASE)
 
 
@@ -56,22 +57,10 @@ def asks_for_all(argument: str, parameter: str) -> bool:
 
 def next_argument(argument: str, parameter: str, result: str) -> str | None:
     """What asks for the page after `result`, if that has one list of rows and says so plainly."""
-    if not sign_of_more(result):
-        return None
-    try:
-        page = msgspec.json.decode(result, type=dict[str, object])
-    except DECODE_FAULTS:
-        return None
-    nested = {k: v for one in page.values() if isinstance(one, dict) for k, v in one.items()}
-    lists = [
-        [one for one in part.values() if isinstance(one, list) and one] for part in (page, nested)
-    ]
-    if list(map(len, lists)) != [1, 0]:
+    if not (sign_of_more(result) and (page := _page_in(result))):
         return None
     field = next(field for kind, field in _FOLLOWING.items() if kind.fullmatch(parameter))
-    following = next(
-        (value for key, value in (nested | page).items() if field.fullmatch(key)), None
-    )
+    following = next((value for key, value in page[0].items() if field.fullmatch(key)), None)
     if following is None and field.fullmatch("next_page") and (number := _PAGE.search(result)):
         following = int(number[1]) + 1
     if following is None and field.fullmatch("next_offset"):
@@ -84,12 +73,25 @@ def next_argument(argument: str, parameter: str, result: str) -> str | None:
 
 def _next_offset(result: str) -> int | None:
     """For a page that says only where it begins, and how many rows there are in all."""
-    if not ((offset := _OFFSET.search(result)) and (total := _TOTAL.search(result))):
+    if not _NAMES_AN_OFFSET.search(result) or not (page := _page_in(result)):
         return None
+    fields, rows = page
+    counts = {key.lower().replace("_", ""): one for key, one in fields.items()}
+    offset = next((counts[key] for key in _OFFSETS if key in counts), None)
+    total = next((counts[key] for key in _TOTALS if key in counts), None)
+    if type(offset) is not int or type(total) is not int or counts.get("hasmore") is False:
+        return None
+    return offset + rows if offset + rows < total else None
+
+
+def _page_in(result: str) -> tuple[dict[str, object], int] | None:
+    """Its fields, with those of its `meta` or the like, and the length of its one list of rows."""
     try:
         page = msgspec.json.decode(result, type=dict[str, object])
     except DECODE_FAULTS:
         return None
-    lengths = [len(one) for one in page.values() if isinstance(one, list) and one]
-    following = int(offset[1]) + sum(lengths)
-    return following if len(lengths) == 1 and following < int(total[1]) else None
+    nested = {k: v for one in page.values() if isinstance(one, dict) for k, v in one.items()}
+    own, deeper = (
+        [one for one in part.values() if isinstance(one, list) and one] for part in (page, nested)
+    )
+    return (nested | page, len(own[0])) if len(own) == 1 and not deeper else None

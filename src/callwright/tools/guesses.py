@@ -7,8 +7,11 @@ from callwright.tools.tool import Tool
 
 _OPENS_AN_ORDER = re.compile(r"\s*([A-Za-z]+?)s? (?:an?|the|one)\b")
 _DESCRIBES_A_VALUE = re.compile(
-    rf"\s*(?:(?:{'|'.join(sorted(READS))})(?:e?s)?|the|all|whether|how|current|latest)\b", re.I
+    rf"\s*(?:(?:{'|'.join(sorted(READS))})(?:e?s)?|whether|how|current|latest"
+    r"|(?:the|all)(?![^.]* (?:is|are|gets?|will) ))\b",
+    re.IGNORECASE,
 )
+_RUNS = {"run", "execute"}
 _SETS = ("set", "change", "put", "toggle", "switch", "adjust")
 _VALUES = {"status", "state", "states", "level", "levels", "details", "info"}
 _NEXT_CLAUSE = re.compile(r" (?:and|or|then) ")
@@ -16,11 +19,19 @@ _AFTER_THE_OBJECT = re.compile(r" (?:as|to|from|in|into|on) .*")
 
 
 def only_reads(tool: Tool) -> bool:
-    words = words_of(tool.own_name)
-    names_a_value = _VALUES & {*words[-1:]} and not _OPENS_AN_ORDER.match(tool.function.description)
-    is_named_so = names_a_value or not READS.isdisjoint(words)
-    says_so = is_named_so or _DESCRIBES_A_VALUE.match(tool.function.description)
-    return tool.is_read_only or (bool(says_so) and not changes_something(tool))
+    """By its verb: `get_order`, or `orders_list`."""
+    first, *rest = words_of(tool.own_name) or [""]
+    has_verb = first in READS or (first not in CHANGES | _RUNS and not READS.isdisjoint(rest))
+    return tool.is_read_only or (has_verb and not changes_something(tool))
+
+
+def seems_to_read(tool: Tool) -> bool:
+    """Also if it is named or described as a value: `queue_status`, or "The open cases."."""
+    words, about = words_of(tool.own_name), tool.function.description
+    says_its_verb = bool(words) and about.lower().startswith(words[0])
+    names_a_value = len(words) == 2 and words[1] in _VALUES and not _OPENS_AN_ORDER.match(about)
+    is_a_value = (names_a_value and not says_its_verb) or _DESCRIBES_A_VALUE.match(about)
+    return only_reads(tool) or (bool(is_a_value) and not changes_something(tool))
 
 
 def changes_something(tool: Tool) -> bool:

@@ -9,7 +9,7 @@ from callwright.protocol.words import stems_of
 from callwright.schema.declarations import Declarations, plain_path, tool_path
 from callwright.schema.results import unwrapped
 from callwright.schema.shapes import field_names
-from callwright.tools.guesses import changes_something, only_reads
+from callwright.tools.guesses import changes_something, seems_to_read
 from callwright.tools.tool import Tool
 
 _CHARACTERS_OF_A_BRIEF = 160
@@ -53,7 +53,7 @@ def sketch_of(tool: Tool) -> Sketch:
         tool.function.name,
         _path_in_scripts(tool),
         brief=f"{tool.function.name}({taken}) // {excerpt(about, _CHARACTERS_OF_A_BRIEF)}",
-        reads=only_reads(tool),
+        reads=seems_to_read(tool),
         changes=changes_something(tool),
         needs=stems_of(" ".join(parameters.get("required", ()))),
         gives=stems_of(" ".join([tool.own_name, *field_names(result_schema(tool) or {})])),

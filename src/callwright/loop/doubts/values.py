@@ -7,10 +7,11 @@ from decimal import Decimal
 from callwright.loop.doubts.evidence import Evidence
 from callwright.protocol.scripts import LOOK_UP, MISCHOSEN, MISCOUNTED, NOT_GIVEN
 from callwright.protocol.words import SPEAKS_OF_TIME, holds, is_id, stems_of
-from callwright.tools.guesses import only_reads
+from callwright.tools.guesses import seems_to_read
 from callwright.tools.tool import Tool
 
-_LIKE_AN_ID = re.compile(r"(?=.*\d)(?:[A-Za-z][\w-]{3,40}|[\da-f]{7,40}|\d+\.\d+\.\d+)|[^\s@]+@\S+")
+_LIKE_AN_ID = re.compile(r"(?=.*\d)(?:[A-Za-z][\w-]{3,40}|[\da-f]{7,40}|\d+\.\d+\.\d+)")
+_ADDRESS = re.compile(r"[\w.+-]+@(?:[\w-]+\.)*?([\w-]+)\.[A-Za-z]{2,}")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,15}(?:\.\d+)?")
 _MONEY = re.compile(
     r"(?<=[$€£])\d[\d,.]*|\d[\d,.]{0,20}(?= ?(?:dollar|euro|pound|usd|eur|gbp))", re.IGNORECASE
@@ -23,6 +24,7 @@ _FACTORS = {  # By the stem of a parameter's unit: 2 hours are 120 minutes.
     "hour": (24,),
     "day": (7, 30),
 }
+_DIVIDES = re.compile(r"%|\b(?:split|divide|share|per ?cent|tenth|times|each)", re.IGNORECASE)
 _OF_AN_UNNAMED_UNIT = [100, 1000]
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -45,19 +47,22 @@ def doubts_about_values(
             yield from _about_an_id(key, value, said, evidence.read)
         elif isinstance(value, int):
             yield from ((one, False) for one in _about_a_number(key, value, said, evidence))
-        elif not only_reads(tool):
+        elif not seems_to_read(tool):
             yield from ((one, False) for one in _about_a_text(key, value, choices, said, evidence))
 
 
 def _is_like_an_id(value: str | int) -> bool:
-    return isinstance(value, str) and bool(_LIKE_AN_ID.fullmatch(value))
+    return isinstance(value, str) and bool(
+        _LIKE_AN_ID.fullmatch(value) or _ADDRESS.fullmatch(value)
+    )
 
 
 def _about_an_id(key: str, value: str | int, said: str, read: str) -> Iterator[tuple[str, bool]]:
     is_a_name = " " in str(value) or (key.lower().endswith("id") and str(value).isalpha())
     if not holds(said, value) and not holds(read, value):
-        host = str(value).partition("@")[2]
-        yield LOOK_UP.format(key), is_id(key) or bool(host and not holds(f"{said} {read}", host))
+        address = _ADDRESS.fullmatch(str(value))
+        is_strange = bool(address and not holds(f"{said} {read}", address[1]))
+        yield LOOK_UP.format(key), is_id(key) or is_strange
     elif is_a_name and not holds(read, value, exactly=True):
         yield LOOK_UP.format(key), False
 
@@ -68,6 +73,7 @@ def _about_a_number(key: str, value: int, said: str, evidence: Evidence) -> Iter
     factors = [each for unit in stems_of(key) for each in _FACTORS.get(unit, ())]
     sums = _numbers_in(" ".join(_MONEY.findall(evidence.request))) if factors == [100] else []
     slips = [one for one in sums if any(one * 10**zeros == value for zeros in (0, 1, 3, 4))]
+    slips = [] if _DIVIDES.search(evidence.request) else slips
     factors = [1, *(factors or _OF_AN_UNNAMED_UNIT)]
     if slips and not any(one * 100 == value for one in sums):
         yield MISCOUNTED.format(key, slips[0])

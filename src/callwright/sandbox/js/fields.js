@@ -5,7 +5,7 @@ const MAX_GUARDED = 5000; // Objects of one result. A guard takes memory, and a 
 const MAX_SHOWN = 400;
 const ENTRIES = Symbol("the entries of a list or a dictionary");
 const resultPlaces = new Map(); // By tool.
-const rowLists = new WeakMap(); // By dictionary, so that a sort lasts.
+const sortedRows = new WeakMap(); // By dictionary.
 let hasStrictFields = false;
 let guardsLeft = 0;
 
@@ -77,8 +77,9 @@ function listMeantBy(value, wanted) {
   if (keys.length === 1) return nativeIsArray(value[keys[0]]) && value[keys[0]];
   if (isIndex(wanted) && keys.some(isIndex)) return false; // It is an id that is not there.
   if (!keys.length || !holdsOnlyRows(value, keys) || !isUniform(value)) return false;
-  if (!rowLists.has(value)) rowLists.set(value, keys.map((key) => keyedRow(key, value[key])));
-  return rowLists.get(value);
+  const rows = sortedRows.get(value) ?? keys.map((key) => keyedRow(key, value[key]));
+  if (wanted === "sort" || wanted === "reverse") sortedRows.set(value, rows);
+  return rows;
 }
 
 const isUniform = (rows) => new Set(Object.values(rows).map((row) => nativeKeys(row).join())).size === 1;

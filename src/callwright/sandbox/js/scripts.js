@@ -23,22 +23,28 @@ const OPERATIONS = {
   ">=": (a, b) => a >= b,
 };
 
-function amountIn(value) {
-  if (typeof value !== "string") return typeof value === "number" ? value : null;
-  const found = AMOUNT.exec(value);
-  return found && Number(found[1].replaceAll(",", ""));
+function amountIn(value, isField) {
+  if (typeof value === "number") return value;
+  const found = isField && typeof value === "string" && AMOUNT.exec(value);
+  return found ? Number(found[1].replaceAll(",", "")) : null;
+}
+
+// Two texts of plain digits may be the halves of one code, and two currencies do not add up.
+function areAlike(sign, texts) {
+  const [one, other] = texts.map((text) => text.replace(/[-\d,. ]/g, ""));
+  return one === other && (sign !== "+" || one !== "" || texts.some((text) => text.includes(".")));
 }
 
 Object.defineProperty(globalThis, "$onAmounts", {
-  value(sign, ...operands) {
-    const amounts = operands.map(amountIn);
+  value(sign, areFields, ...operands) {
     const row = operands.find((one) => Object.prototype.toString.call(one) === "[object Object]");
-    if (row && operands.some((one) => typeof one === "number")) {
+    const hasNumber = operands.some((one) => typeof one === "number");
+    if (row && hasNumber) {
       throw new TypeError(`${sign} with a number and a whole object. Take a field of: ${inBrief(row)}`);
     }
-    // Two texts of plain digits may be the halves of one code.
-    const areJoined = sign === "+" && operands.every((one) => typeof one === "string" && /^\d+$/.test(one));
-    return OPERATIONS[sign](...(areJoined || amounts.includes(null) ? operands : amounts));
+    const amounts = operands.map((one, at) => amountIn(one, areFields[at]));
+    const areAmounts = !amounts.includes(null) && (hasNumber || areAlike(sign, operands));
+    return OPERATIONS[sign](...(areAmounts ? amounts : operands));
   },
 });
 

@@ -5,7 +5,7 @@ import re
 from callwright.protocol import scripts
 from callwright.protocol.scripts import Stop, comment
 from callwright.protocol.words import is_id
-from callwright.upstreams.prompted.nudges import A_LOOKUP, Nudge, calling, looking_up, retyping
+from callwright.upstreams.prompted.nudges import A_LOOKUP, Nudge, calling, looking_up
 from callwright.upstreams.prompted.rows import splitting
 from callwright.upstreams.prompted.standing import Standing
 from callwright.upstreams.prompted.wording import NO_CHANGE, recalled
@@ -20,7 +20,7 @@ _KEYWORD = re.compile(r"(?:const|let|for|if|while)\b")
 _MOST_LEADS = 2
 _SPEAK_FOR_THEMSELVES = (
     *(scripts.NOT_GIVEN, scripts.NOT_ASKED),
-    *(scripts.ONLY_ASKED, scripts.ALREADY_DONE, scripts.MISCHOSEN),
+    *(scripts.ONLY_ASKED, scripts.ALREADY_DONE),
 )
 
 
@@ -68,9 +68,9 @@ def _after_doubt(stop: Stop, standing: Standing) -> Nudge | None:
         return looking_up(f'"{lacking[1]}"', finders) if finders else absent
     if miscounted := _filled_into(scripts.MISCOUNTED, fault):
         return Nudge(lead=f"const cents = {miscounted[2]} *")
-    mischosen = _filled_into(scripts.MISCHOSEN, fault)
-    if mischosen and (again := retyping(stop.line, mischosen[2], mischosen[1])):
-        return again
+    if mischosen := _filled_into(scripts.MISCHOSEN, fault):  # It may have been right, and insist.
+        before, found, _ = stop.line.partition(f' "{mischosen[2]}"')
+        return Nudge(comment(fault), before if found else "")
     if fault == scripts.UNCHECKED:
         return Nudge(comment(recalled(standing.request)), "if")
     is_plain = any(_filled_into(one, fault) for one in _SPEAK_FOR_THEMSELVES)

@@ -27,17 +27,16 @@ _ASKS_TO_WAIT = re.compile(
     re.IGNORECASE,
 )
 _TITLED_NAME = re.compile(r'"((?:Mr|Mrs|Ms|Mx|Miss|Dr|Prof)\.? )([^"]+)"')
-_PLACED_NAME = re.compile(r'"[A-Z][^"]*?( (?:from|at|in) [^"]+)"')
+_PLACED_NAME = re.compile(r'"[A-Z][^"]{0,60}?( (?:from|at|in) [^"]{1,60})"')
 _IS_EMPTY = re.compile(r"\[\]|\A\W*(?:0|no|none|null|undefined)\b|\A\W*\Z", re.IGNORECASE)
 _KEEPS_A_RESULT = re.compile(rf"^const (\w+) = [\w.]+\([^()\n]*\);\n{SHOWS} .*\n\Z", re.MULTILINE)
 _ONE_TEXT_BEFORE_THE_LAST = re.compile(
     rf'\(\{{\w+: "([^"\d\n]+)"\}}\);\n{SHOWS} (.*)\nconst .*\(\);\n{SHOWS} .*\n\Z'
 )
-_SOUGHT_IN_VAIN = re.compile(
-    rf'^(.*\.(?:find|filter)\(.*?(?:===? |includes\()"([^"\n]+)".*)\n'
-    rf"{SHOWS} (?:undefined|\[\])\n\Z",
-    re.MULTILINE,
-)
+_FOUND_NOTHING = re.compile(rf"\n{SHOWS} (?:undefined|\[\])\n\Z")
+_SOUGHT = re.compile(r'\.(?:find|filter)\(.*?(?:===? |includes\()"([^"]+)"')
+_LONGEST_SEARCH = 300
+_ALTERS_A_NAME = re.compile(r"\d|\A(?:not?|non|partly|partially)\Z")
 _TEXT_VALUE = re.compile(r'[:,\[]"([^"\\]{3,80})"(?!:)')
 _RECENT_CHARACTERS = 4000
 _IS_FOR_MANY = re.compile(r"\b(?:all|any|each|every|whatever|whichever)\b", re.IGNORECASE)
@@ -62,19 +61,32 @@ def after_value(ran: list[tuple[FunctionCall, FunctionCallOutput]], standing: St
 
 
 def _after_a_search(standing: Standing) -> Nudge | None:
-    """It has looked through rows for a text that they spell differently, or that none has."""
-    recent = standing.script[-_RECENT_CHARACTERS:]
-    if not (search := _SOUGHT_IN_VAIN.search(recent)):
+    """It has looked through rows for a text that they spell more fully, or that none has."""
+    script = standing.script
+    shows_all_rows = len(script) <= _RECENT_CHARACTERS and "…" not in script
+    if not (shows_all_rows and (end := _FOUND_NOTHING.search(script))):
         return None
-    line, sought = search.groups()
-    texts = set(_TEXT_VALUE.findall("\n".join(values_in(recent))))
-    if sought in texts or not (wanted := stems_of(sought)):
+    line = script[: end.start()].rpartition("\n")[2]
+    if not (search := _SOUGHT.search(line[:_LONGEST_SEARCH])):
         return None
-    alike = [one for one in texts if (own := stems_of(one)) and (own <= wanted or wanted <= own)]
-    if len(alike) == 1:
-        return retyping(line, sought, alike[0])
-    is_absent = not alike and wanted <= stems_of(standing.request)
-    return Nudge(comment(NOT_THERE.format(sought))) if is_absent else None
+    sought, texts = search[1], set(_TEXT_VALUE.findall("\n".join(values_in(script))))
+    if sought in texts or not (wanted := _words_in(sought)):
+        return None
+    related = [one for one in texts if wanted & _words_in(one)]
+    if not related:
+        return (
+            Nudge(comment(NOT_THERE.format(sought)))
+            if wanted <= _words_in(standing.request)
+            else None
+        )
+    fuller = [one for one in related if wanted <= _words_in(one)]
+    if len(fuller) != 1 or any(map(_ALTERS_A_NAME.search, _words_in(fuller[0]) - wanted)):
+        return None
+    return retyping(line, sought, fuller[0])
+
+
+def _words_in(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"\w+", text.casefold())}
 
 
 def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge | None:

@@ -22,7 +22,8 @@ _CODE_WORDS = ("const ", "let ", "var ", "await ", "return await ", "tools.")
 _IS_OURS = re.compile(r"\btools\s*[.\[]|^return\b", re.MULTILINE)
 _RETURNS = re.compile(r"(?:^|; )return\b", re.MULTILINE)
 _CALLED = re.compile(r"(?<![\w.])(\w+)\(")
-_MADE_UP_VALUE = re.compile(rf"^[ \t]+{SHOWS}.*\n", re.MULTILINE)  # Inside a block.
+# Inside a block. A template's text is kept.
+_MADE_UP_VALUE = re.compile(rf"(`[^`]*`)|^[ \t]+{SHOWS}.*\n", re.MULTILINE)
 _LONGEST_OPENING = 32
 
 
@@ -132,7 +133,7 @@ class ProgramReader:
     def _program(self, code: str, *, is_whole: bool = False) -> Call:
         """One that returns its result, and needs no earlier variable, is a whole program."""
         is_whole |= bool(_RETURNS.search(code)) and not self._has_script
-        code = code.strip() if is_whole else as_piece(_MADE_UP_VALUE.sub("", code).strip())
+        code = code.strip() if is_whole else as_piece(_MADE_UP_VALUE.sub(r"\1", code).strip())
         return Call(RUN_PROGRAM, encode({"code": code}), format="program")
 
 

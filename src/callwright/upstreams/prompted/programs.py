@@ -36,7 +36,9 @@ def as_script(turn: Turn, profile: Profile, aim: Sketch | None) -> tuple[Turn, P
     instructions = "\n\n".join(filter(None, [turn.instructions, *system]))
     continues = may_continue(profile)
     told, sketches = turn.history[len(standing) :], turn.program_tools.sketches
-    story = Story(told, names, continues, sketches, aim, stated_today(instructions))
+    story = Story(
+        told, names, continues, sketches, aim, stated_today(turn.instructions, turn.history)
+    )
     corrections = Story(turn.corrections, names, continues=False).items
     is_stuck = story.stalls >= _MOST_STALLS and not turn.must_call
     if turn.must_call or (is_stuck and not story.opening()):

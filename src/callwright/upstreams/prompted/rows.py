@@ -13,7 +13,8 @@ from callwright.schema.declarations import member
 _LONGEST_RESULT = 100_000
 _CHARACTERS_OF_A_REQUEST = 1000
 _LENGTHS_OF_A_NAME = range(3, 60)
-_KEPT_TEXT = re.compile(rf'^const (\w+) = [\w.]+\([^()\n]*\);\n{SHOWS} "(.*\\n.*)"$', re.MULTILINE)
+_KEPT_TEXT = re.compile(rf'^const (\w+) = [\w.]+\([^()\n]*\);\n{SHOWS} "(.*)"$', re.MULTILINE)
+_NUMBER = re.compile(r"\b\d")
 _SEPARATORS = (" | ", "|", "\\t", ";", ",")
 
 
@@ -21,8 +22,9 @@ def splitting(script: str) -> str | None:
     """The statement that makes rows of the last result that is a table of text, once."""
     for variable, text in _KEPT_TEXT.findall(script[-_LONGEST_RESULT:])[-1:]:
         lines = text.removesuffix("\\n").split("\\n")
-        body = ".slice(1)" * (not re.search(r"\d", lines[0]))  # Without its heading.
-        for separator in _SEPARATORS:
+        has_heading = not _NUMBER.search(lines[0]) and _NUMBER.search(lines[-1])
+        body = ".slice(1)" * bool(has_heading)
+        for separator in _SEPARATORS if len(lines) > 1 else ():
             if len({one.count(separator) for one in lines}) == 1 and separator in lines[0]:
                 cells = f'.map(line => line.split("{separator}"'
                 lead = f'const rows = {variable}.trim().split("\\n"){body}{cells}'

@@ -15,6 +15,8 @@ _FIRST_WORD = re.compile(
     re.IGNORECASE,
 )
 _SEARCHES = re.compile(r"\A[^(]*\([^)]*(?:name|query)", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?]) +|\n")
+_IS_NOT_FOR_NOW = re.compile(r"[\"'\u201c:]|\b(?:i|we|myself|later|tomorrow|next|say\w*)\b", re.I)
 _HOLDS_BACK = re.compile(
     r"n['\u2019]t\b|\b(?:not|never|no|without|only|when|once|after|before|until|whether)\b",
     re.IGNORECASE,
@@ -40,7 +42,10 @@ class Standing(NamedTuple):
         if not (self.aim and self.aim.changes and self._is_answered(self.aim)):
             return None
         orders = (one for one in self.tools if one.changes and not self.has_called(one))
-        named = (one for one in orders if _spelled_out(one).search(self.request))
+        last = _SENTENCE_END.split(self.request.strip())[-1]
+        if _IS_NOT_FOR_NOW.search(last) or not self._replace(request=last)._orders(self.aim):
+            return None
+        named = (one for one in orders if _spelled_out(one).search(last))
         return next((one for one in named if self._orders(one)), None)
 
     def owes_a_change(self) -> bool:
@@ -100,7 +105,7 @@ class Standing(NamedTuple):
 
 
 def _spelled_out(tool: Sketch) -> re.Pattern[str]:
-    """As "and close the garage" for `close_garage`."""
+    """As "and open a case" for `open_case`."""
     words = " (?:(?:the|an?|my|our) )?".join(words_of(_own_name(tool)))
     return re.compile(rf"\b(?:and|then) {words}\b", re.IGNORECASE)
 
