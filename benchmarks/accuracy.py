@@ -1,4 +1,4 @@
-"""The embedded model's weights on BFCL, and our scoring beside BFCL's own checker.
+"""A model on BFCL with SmolLM2's own prompt, and our scoring beside BFCL's own checker.
 
 uv run python -m benchmarks.accuracy run [FLAGS OF `callwright eval`]
 uv run python -m benchmarks.accuracy check [RESULTS FILE]
@@ -21,10 +21,10 @@ import click
 import msgspec
 from huggingface_hub import hf_hub_download
 
+from benchmarks.harness import SMOLLM2
 from callwright.commands.evaluation import bfcl
 from callwright.commands.evaluation.cases import Case
 from callwright.commands.evaluation.scoring import Call, Reply, judge
-from callwright.upstreams.embedded.upstream import DEFAULT_MODEL
 
 _VARIANTS_OF_A_CASE = 10
 
@@ -38,7 +38,7 @@ def main() -> None:
 @click.argument("flags", nargs=-1)
 def run(flags: tuple[str, ...]) -> None:
     """`callwright eval`, with the prompt on the model's card as the way `prompt`."""
-    card = Path(hf_hub_download(DEFAULT_MODEL, "README.md")).read_text("utf-8")
+    card = Path(hf_hub_download(SMOLLM2, "README.md")).read_text("utf-8")
     [prompt] = re.findall(r'system_prompt = Template\("""(.*?)"""', card, re.DOTALL)
     with TemporaryDirectory() as folder:
         file = Path(folder, "prompt.txt")

@@ -24,6 +24,7 @@ from callwright.server.hosting import in_thread
 from callwright.testing import ScriptedModel
 
 Json = dict[str, Any]
+SMOLLM2 = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 class Server:

@@ -1,4 +1,4 @@
-"""Counts tokens with a real tokenizer: that of the embedded model."""
+"""Counts tokens with a real tokenizer: SmolLM2's."""
 
 import json
 from functools import cache
@@ -6,13 +6,13 @@ from functools import cache
 from huggingface_hub import hf_hub_download
 from tokenizers import CompiledTokenizer, Tokenizer
 
+from benchmarks.harness import SMOLLM2
 from callwright.testing import ModelRequest
-from callwright.upstreams.embedded.upstream import DEFAULT_MODEL
 
 
 @cache
 def _tokenizer() -> CompiledTokenizer:
-    return Tokenizer.from_file(hf_hub_download(DEFAULT_MODEL, "tokenizer.json")).compile()
+    return Tokenizer.from_file(hf_hub_download(SMOLLM2, "tokenizer.json")).compile()
 
 
 def count_tokens(text: str) -> int:

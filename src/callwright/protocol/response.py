@@ -29,6 +29,9 @@ class OutputTokensDetails(Struct):
     reasoning_tokens: int = 0
 
 
+MOST_TOKENS = 100_000_000  # A larger count cannot be true, and is taken as missing.
+
+
 class Usage(Struct):
     input_tokens: int = 0
     input_tokens_details: InputTokensDetails = field(default_factory=InputTokensDetails)

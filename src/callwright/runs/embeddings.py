@@ -12,6 +12,7 @@ from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.encoding import encode
 from callwright.protocol.ids import new_id
 from callwright.protocol.model import Thought
+from callwright.protocol.response import MOST_TOKENS
 from callwright.runs.intake import Runs
 
 
@@ -24,7 +25,6 @@ class _Reply(Struct):
     usage: _Usage | None = None
 
 
-_MOST_TOKENS = 100_000_000  # A figure that cannot be true counts as missing.
 _REPLY = msgspec.json.Decoder(_Reply, strict=False)
 
 
@@ -47,7 +47,7 @@ async def embed(runs: Runs, grant: Grant, model: str, fields: dict[str, Any]) ->
     except DECODE_FAULTS as fault:
         raise UpstreamError(f"The upstream sent what is no list of embeddings ({fault}).") from None
     read = usage.prompt_tokens or 0
-    if not 0 < read <= _MOST_TOKENS:
+    if not 0 < read <= MOST_TOKENS:
         read = estimated_tokens([Thought(encode(fields["input"]))])
     tab.add(route.model, read, 0)
     return reply

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from callwright.protocol.response import InputTokensDetails, OutputTokensDetails, Usage
-
-_MOST_TOKENS = 100_000_000
+from callwright.protocol.response import MOST_TOKENS, InputTokensDetails, OutputTokensDetails, Usage
 
 
 def read_usage(reported: Any) -> Usage:
@@ -29,6 +27,6 @@ def _count(value: Any, *path: str) -> int:
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     try:
-        return int(value) if value and 0 < float(value) <= _MOST_TOKENS else 0
+        return int(value) if value and 0 < float(value) <= MOST_TOKENS else 0
     except (TypeError, ValueError, OverflowError):
         return 0
