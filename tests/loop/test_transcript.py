@@ -89,7 +89,7 @@ def test_an_approval_is_open_until_its_call_has_run():
 
 def test_a_denial_is_news_until_the_model_has_spoken():
     transcript = Transcript([ASKED, REQUEST, McpApprovalResponse("mcpr_1", False, "Unpaid.")])
-    news = list(transcript.new_denials)
+    news = [one.request for one in transcript.new_denials]
 
     transcript.add(Message("assistant", "It stays here."))
 

@@ -202,7 +202,7 @@ def test_a_change_that_has_gone_out_is_not_led_to_again(talk, outcome):
     [
         ('send_card({person_id: "p1"});', ["list_persons", "list_cards"], " = list_persons"),
         ('send_card({person_id: "Ann"});', ["list_persons", "list_cards"], " = list_persons"),
-        ("send_card({person_id: 1 + 1});", ["list_persons"], ""),
+        ("send_card({person_id: 1 + 1});", ["list_persons"], "send_card"),
         ('send_card({person_id: "p1"});', ["purge_persons"], "const found ="),
         ("const one = list_person();", ["list_persons"], " = list_persons"),
     ],
@@ -386,3 +386,37 @@ def test_an_argument_that_is_left_out_twice_is_one_to_ask_for(talk):
     talk.lead_after("Send a card.", "const a = send_card({});", " a = send_card({});")
 
     assert talk.model.requests[3].last_message.endswith("did not give the person_id.\n")
+
+
+@pytest.mark.parametrize(
+    ("request_", "result", "lead"),
+    [
+        ("Who is oldest?", ["p1", "p2"], "const details = all.map(one => get_user({user_id: one"),
+        (
+            "Who is oldest?",
+            {"ids": [1, 2]},
+            "const details = all.ids.map(one => get_user({user_id: one",
+        ),
+        ("How old is p2?", ["p1", "p2"], ""),
+        (
+            "Total them.",
+            "1;a\n2;b",
+            'const rows = all.trim().split("\\n").map(line => line.split(";"',
+        ),
+        ("Who is a?", "1;a\n2;b", ""),
+    ],
+)
+def test_a_listing_leads_to_its_details_or_its_rows(talk, request_, result, lead):
+    talk.tools = [tool("list_users"), tool("get_user", user_id="string"), FIND]
+
+    assert talk.lead_after(request_, "const all = list_users();", list_users=[result]) == lead
+
+
+@pytest.mark.parametrize(
+    ("request_", "lead"),
+    [("Start a scan and tell me what it finds.", "let status = get_scan"), ("Start a scan.", "")],
+)
+def test_a_job_whose_outcome_is_wanted_leads_to_the_tool_that_watches_it(talk, request_, lead):
+    talk.tools = [tool("start_scan"), tool("get_scan", scan_id="string"), FIND]
+
+    assert talk.lead_after(request_, "start_scan();", start_scan={"state": "warming"}) == lead

@@ -73,6 +73,7 @@ class Sketch(Struct, frozen=True):
     brief: str
     reads: bool
     changes: bool  # Both are false if its words leave that open.
+    only_key: str  # Its one required parameter, if it has just one.
     needs: frozenset[str]
     gives: frozenset[str]  # From its name and its result's fields.
     mentions: frozenset[str]  # From its description.

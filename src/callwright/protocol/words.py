@@ -7,6 +7,7 @@ ONLY_VERBS = {
     *("add", "apply", "approve", "assign", "buy", "cancel", "close", "create", "delete", "disable"),
     *("edit", "enable", "invite", "notify", "publish", "reject", "remove", "rename", "renew"),
     *("reserve", "reset", "restart", "retry", "save", "send", "submit", "update", "write"),
+    *("launch", "revoke", "suspend", "upload", "reboot", "purge", "merge", "unlock", "generate"),
 }
 CHANGES = ONLY_VERBS | {  # These are nouns too.
     *("archive", "book", "change", "charge", "deploy", "issue", "lock", "mark", "move", "order"),

@@ -49,5 +49,5 @@ def _is_a_change(clause: str, is_described_so: bool) -> bool:
         return True
     if first in READS or last in READS | _VALUES:
         return False
-    has_verb = (last if first.endswith("s") else first) in CHANGES
+    has_verb = (last if first.endswith("s") else first) in CHANGES or last in ("start", "stop")
     return is_described_so or has_verb or not ONLY_VERBS.isdisjoint(words)

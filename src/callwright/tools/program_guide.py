@@ -48,6 +48,7 @@ def declare_for_scripts(tools: Iterable[Tool]) -> str:
 
 def sketch_of(tool: Tool) -> Sketch:
     parameters, about = tool.function.parameters, " ".join(tool.function.description.split())
+    required = parameters.get("required", ())
     taken = ", ".join(parameters.get("properties", ()))
     return Sketch(
         tool.function.name,
@@ -55,7 +56,8 @@ def sketch_of(tool: Tool) -> Sketch:
         brief=f"{tool.function.name}({taken}) // {excerpt(about, _CHARACTERS_OF_A_BRIEF)}",
         reads=seems_to_read(tool),
         changes=changes_something(tool),
-        needs=stems_of(" ".join(parameters.get("required", ()))),
+        only_key=required[0] if len(required) == 1 else "",
+        needs=stems_of(" ".join(required)),
         gives=stems_of(" ".join([tool.own_name, *field_names(result_schema(tool) or {})])),
         mentions=stems_of(about),
     )

@@ -50,8 +50,8 @@ class Place {
       get: (plain, key, value) => {
         const list = !isList && !(key in plain) && (key in Array.prototype || isIndex(key)) && listMeantBy(value, key);
         if (list) return typeof list[key] === "function" ? list[key].bind(list) : list[key];
-        const row = isList && !(key in plain) && value.length === 1 && value[0];
-        if (isObject(row) && Object.hasOwn(row, key)) return row[key]; // A search's only match.
+        const only = key in plain ? null : onlyEntryOf(value);
+        if (isObject(only) && !nativeIsArray(only) && Object.hasOwn(only, key)) return only[key];
         const mayLack = isList ? isIndex(key) : this.names.has(key) || this.#isEntry(key);
         if (!mayLack) refuseIfMissing(subject, value, plain, key);
         return Reflect.get(plain, key, value);
@@ -82,18 +82,26 @@ function listMeantBy(value, wanted) {
   return rows;
 }
 
+// A search's only match, or what an envelope such as `{data: {…}}` holds.
+function onlyEntryOf(value) {
+  if (nativeIsArray(value)) return value.length === 1 && value[0];
+  const keys = nativeKeys(value);
+  return keys.length === 1 && ENVELOPES.test(keys[0]) && value[keys[0]];
+}
+
+const ENVELOPES = /^(data|result|response|payload|body|item|record)$/i;
 const isUniform = (rows) => new Set(Object.values(rows).map((row) => nativeKeys(row).join())).size === 1;
 
 // A model calls the key `id` or `name`. Under any other name, it is shown how to get it.
 function keyedRow(key, row) {
   const refusing = new Proxy({}, {
     get(plain, field, keyed) {
-      if (field === "id" || field === "key") return key;
+      if (field === "name" || field === "key") return key;
       refuseIfMissing("a row", keyed, plain, field);
       return Reflect.get(plain, field, keyed);
     },
   });
-  return Object.setPrototypeOf({ name: key, ...row }, refusing);
+  return Object.setPrototypeOf({ id: key, ...row }, refusing);
 }
 
 // `const {a, b} = await Promise.all(…)` means the one result that has each field.

@@ -17,6 +17,7 @@ _NO_FIELD = re.compile(r"has no field '(\w+)'")
 _LIST_FIELD = re.compile(r'"([A-Za-z_]\w*)":\[')
 _CALLED = re.compile(r"(\w+)\(")
 _KEYWORD = re.compile(r"(?:const|let|for|if|while)\b")
+_CALLEE = re.compile(r"[\w.]+(?=\()")
 _MOST_LEADS = 2
 _SPEAK_FOR_THEMSELVES = (
     *(scripts.NOT_GIVEN, scripts.NOT_ASKED),
@@ -38,7 +39,8 @@ def after_fault(stop: Stop, standing: Standing) -> Nudge:
         return nudge
     if stalls == _MOST_LEADS and (aim := standing.open_aim()):  # It has lost its way.
         return calling(aim)
-    keyword = _KEYWORD.match(stop.line)
+    is_misfit = fault.startswith("Invalid arguments") and not _LEFT_OUT.match(fault)
+    keyword = _KEYWORD.match(stop.line) or (_CALLEE.match(stop.line) if is_misfit else None)
     remark = comment(f"Avoid {fault}") + comment(NO_CHANGE) * standing.owes_a_change()
     return Nudge(remark, keyword[0] if keyword and stalls < _MOST_LEADS else "")
 

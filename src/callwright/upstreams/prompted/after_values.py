@@ -14,16 +14,19 @@ from callwright.protocol.scripts import (
 from callwright.protocol.words import holds, stems_of
 from callwright.schema.pages import sign_of_more
 from callwright.upstreams.prompted.nudges import A_LOOKUP, Nudge, calling, looking_up, retyping
-from callwright.upstreams.prompted.rows import filter_for
+from callwright.upstreams.prompted.rows import filter_for, ids_in, splitting
 from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
 from callwright.upstreams.prompted.wording import NO_CHANGE
 
 UNFINISHED = re.compile(
-    r"\b(?:pending|queued|running|processing|waiting|busy|in.progress|not.(?:ready|yet))\b",
+    r"\b(?:pending|queued|running|processing|waiting|busy|in.progress|not.(?:ready|yet))\b"
+    r'|"(?:state|status|phase|stage)": ?"\w+ing"|"(?:done|finished|complete|ready)": ?false'
+    r'|"(?:code|status)": ?202\b|"(?:progress|percent)\w*": ?\d\d?[,}]',
     re.IGNORECASE,
 )
 _ASKS_TO_WAIT = re.compile(
-    r"\b(?:wait|until|till|poll|(?:once|when) .{1,30}(?:done|ready|finish|complete)\w*)\b",
+    r"\b(?:wait|until|till|poll|(?:once|when) (?:it|that)"
+    r"|(?:once|when) .{1,30}(?:done|ready|finish|complete)\w*)\b",
     re.IGNORECASE,
 )
 _TITLED_NAME = re.compile(r'"((?:Mr|Mrs|Ms|Mx|Miss|Dr|Prof)\.? )([^"]+)"')
@@ -40,6 +43,8 @@ _ALTERS_A_NAME = re.compile(r"\d|\A(?:not?|non|partly|partially)\Z")
 _TEXT_VALUE = re.compile(r'[:,\[]"([^"\\]{3,80})"(?!:)')
 _RECENT_CHARACTERS = 4000
 _IS_FOR_MANY = re.compile(r"\b(?:all|any|each|every|whatever|whichever)\b", re.IGNORECASE)
+_ASKS_FOR_A_SUM = re.compile(r"\b(?:total|altogether|average|add up)\b", re.IGNORECASE)
+_ASKS_FOR_NEWS = re.compile(r"\b(?:tell me|let me know|give me|send me|how|what)\b", re.IGNORECASE)
 _ARGUMENT = re.compile(r'"(\w+)":\s*"?((?<=")[^"]+|\d+)')
 _TEXT_ARGUMENT = re.compile(r'"(\w+)":\s*"([^"]+)"')
 
@@ -70,7 +75,9 @@ def _after_a_search(standing: Standing) -> Nudge | None:
     if not (search := _SOUGHT.search(line[:_LONGEST_SEARCH])):
         return None
     sought, texts = search[1], set(_TEXT_VALUE.findall("\n".join(values_in(script))))
-    if sought in texts or not (wanted := _words_in(sought)):
+    if sought in texts or any(holds(one, sought) for one in values_in(script) if one[0] == '"'):
+        return None
+    if not (wanted := _words_in(sought)):
         return None
     related = [one for one in texts if wanted & _words_in(one)]
     if not related:
@@ -102,14 +109,30 @@ def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge 
         return calling(aim)
     if IS_A_FAULT.match(result):
         return _after_refusal(call, result, standing)
-    if _ASKS_TO_WAIT.search(standing.request) and UNFINISHED.search(result):
+    is_awaited, is_unfinished = _ASKS_TO_WAIT.search(standing.request), UNFINISHED.search(result)
+    is_a_job = standing.has_started(call.name) and (is_awaited or is_unfinished)
+    watcher = standing.follow_up(f"{call.name} {result[:_RECENT_CHARACTERS]}") if is_a_job else None
+    if watcher and (is_awaited or _ASKS_FOR_NEWS.search(standing.request)):
+        return Nudge(lead=f"let status = {watcher.path}")
+    if is_awaited and is_unfinished:
         return Nudge(comment("Not finished yet."), "while")
     if sign_of_more(result) and comment(MORE_PAGES) not in standing.script:
         # It was stopped at the first page. A statement that is only this call gets them all.
         return next((calling(one) for one in standing.readers_like(call.name, tried=True)), None)
     kept = _KEEPS_A_RESULT.search(standing.script)
-    lead = kept and filter_for(standing.request, kept[1], result)
+    lead = kept and _next_step_with(kept[1], call, result, standing)
     return Nudge(lead=lead) if lead else None
+
+
+def _next_step_with(name: str, call: FunctionCall, result: str, standing: Standing) -> str | None:
+    """For a result that is kept under this name: a call for each id, its rows, or a filter."""
+    request = standing.request
+    path = ids_in(request, result)
+    if path is not None and (reader := standing.follow_up(f"{call.name} {path}")):
+        return f"const details = {name}{path}.map(one => {reader.path}({{{reader.only_key}: one"
+    if _IS_FOR_MANY.search(request) or _ASKS_FOR_A_SUM.search(request):
+        return splitting(standing.script) or filter_for(request, name, result)
+    return filter_for(request, name, result)
 
 
 def _after_refusal(call: FunctionCall, result: str, standing: Standing) -> Nudge | None:

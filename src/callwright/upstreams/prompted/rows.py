@@ -8,12 +8,15 @@ import msgspec
 
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.scripts import SHOWS
+from callwright.protocol.words import holds
 from callwright.schema.declarations import member
 
 _LONGEST_RESULT = 100_000
 _CHARACTERS_OF_A_REQUEST = 1000
 _LENGTHS_OF_A_NAME = range(3, 60)
 _KEPT_TEXT = re.compile(rf'^const (\w+) = [\w.]+\([^()\n]*\);\n{SHOWS} "(.*)"$', re.MULTILINE)
+_BARE_LIST = re.compile(r'(?:\{"(\w+)": ?)?\[((?:"?[\w-]++"?,? ?)++)\]\}?')
+_LONGEST_LIST_OF_IDS = 300
 _NUMBER = re.compile(r"\b\d")
 _SEPARATORS = (" | ", "|", "\\t", ";", ",")
 
@@ -42,6 +45,15 @@ def filter_for(request: str, variable: str, result: str) -> str | None:
     if len(telling) != 1:
         return None
     return f"const chosen = {variable}{path}.filter(one => one{member(telling[0][0])}"
+
+
+def ids_in(request: str, result: str) -> str | None:
+    """How to reach a short list of bare ids, unless the request has picked one of them."""
+    found = _BARE_LIST.fullmatch(result) if len(result) <= _LONGEST_LIST_OF_IDS else None
+    ids = re.findall(r"[\w-]+", found[2]) if found else []
+    if not found or len(ids) < 2 or any(holds(request, one) for one in ids):
+        return None
+    return member(found[1]) if found[1] else ""
 
 
 def _is_named(value: str, request: str) -> bool:

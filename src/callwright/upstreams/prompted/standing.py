@@ -67,6 +67,16 @@ class Standing(NamedTuple):
         nouns = stems_of(name)
         return named or [one for one in readers if nouns and nouns == stems_of(_own_name(one))]
 
+    def follow_up(self, words: str) -> Sketch | None:
+        """The one untried reader that takes only the id of something that these words name."""
+        nouns = stems_of(words)
+        able = [one for one in self.untried() if one.reads and one.only_key.isidentifier()]
+        fitting = [one for one in able if nouns & (one.needs or stems_of(_own_name(one)))]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def has_started(self, name: str) -> bool:
+        return any(name in _names_of(one) and not one.reads for one in self.tools)
+
     def finders(self, key: str) -> list[Sketch]:
         """The untried readers that list what `key` is an id of, or else that search by name."""
         readers, wanted = [one for one in self.untried() if one.reads], stems_of(key)

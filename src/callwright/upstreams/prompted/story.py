@@ -30,6 +30,7 @@ from callwright.upstreams.prompted.nudges import Nudge
 from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
 from callwright.upstreams.prompted.wording import OPENING, aiming_at, fenced, go_on
 
+_NOTHING_FOUND = tuple(f"{SHOWS} {value}\n" for value in ("[]", "null", "undefined"))
 _ONLY_CONSTANTS = re.compile(r'(?:const \w+ = (?:"[^"\n]*"|\d+);\n(?://.*\n)?)+')
 
 
@@ -102,9 +103,10 @@ class Story:
         listing = piece or _as_listing(call, output)
         lines = listing.kept + (listing.stop.made if listing.stop else "")
         is_new = bool(lines) and lines not in self._seen
-        self._seen.add(lines)
-        self.stalls = 0 if is_new else self.stalls + 1
         ran = output.ran if isinstance(output, ProgramResult) else []
+        is_in_vain = not ran and lines.endswith(_NOTHING_FOUND)
+        self._seen.add(lines)
+        self.stalls = 0 if is_new and not (is_in_vain and self.stalls) else self.stalls + 1
         for made, result in ran or [(call, output)]:
             self._called |= {made.name}
             if not IS_A_FAULT.match(text_of(result.output)):
