@@ -420,3 +420,24 @@ def test_a_job_whose_outcome_is_wanted_leads_to_the_tool_that_watches_it(talk, r
     talk.tools = [tool("start_scan"), tool("get_scan", scan_id="string"), FIND]
 
     assert talk.lead_after(request_, "start_scan();", start_scan={"state": "warming"}) == lead
+
+
+@pytest.mark.parametrize("key", ["id", "user_id"])
+def test_a_field_that_rows_lack_leads_to_their_details(talk, key):
+    talk.tools = [tool("list_users"), tool("get_user", user_id="string"), FIND]
+    pieces = "const all = list_users();", "const old = all.filter(x => x.age > 9);", "}));"
+    users, ages = [{key: "u1"}, {key: "u2"}], [{"age": 5}, {"age": 50}]
+
+    talk.lead_after("Who is old?", *pieces, list_users=[users], get_user=ages)
+
+    assert f'{{"{key}":"u2","age":50}}]' in talk.read_by_model()
+
+
+def test_a_loop_that_was_stopped_at_its_first_result_is_begun_again(talk):
+    loop = 'const ages = ["Ann", "Bob"].map(name => find_people'
+
+    assert talk.lead_after("Add up Ann and Bob.", f"{loop}({{name}}).age);") == loop
+
+
+def test_a_reserved_word_is_not_taken_for_a_name_twice(talk):
+    assert talk.lead_after("Find Ann.", "const export = find_people();") == "const found ="

@@ -14,7 +14,7 @@ CHANGES = ONLY_VERBS | {  # These are nouns too.
     *("pay", "place", "post", "put", "refund", "request", "schedule", "set", "start", "stop"),
     "transfer",
 }
-HAS_A_CONDITION = re.compile(r"\b(?:if(?! (?:you|possible))|unless)\b", re.IGNORECASE)
+HAS_A_CONDITION = re.compile(r"\b(?:if(?! (?:you|possible|any\b[.?!,]))|unless)\b", re.IGNORECASE)
 SPEAKS_OF_TIME = re.compile(
     r"\d[-/.:]\d|\d(?:st|nd|rd|th)\b|day|tomorrow|tonight|week|month|year|\bnow\b"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",

@@ -247,6 +247,14 @@ def _is_only_shown(call: Node, tree: Tree) -> bool:
     parent = tree.parent(parent) if parent.type == "await_expression" else parent
     if parent.type == "arguments":
         return owner_called(tree.parent(parent)) in _SHOW_THEIR_ARGUMENT
-    if parent.type == "arrow_function" and tree.parent(parent).type == "arguments":
-        return text(part(tree.parent(tree.parent(parent)), "function", "property")) == "forEach"
-    return parent.type == "expression_statement"
+    if parent.type in ("arrow_function", "return_statement"):
+        given = tree.parent(tree.function_around(call))
+        method = (
+            part(tree.parent(given), "function", "property") if given.type == "arguments" else None
+        )
+        return text(method) in ("forEach", "map") and not _is_used(tree.parent(given), tree)
+    return parent.type in ("expression_statement", "spread_element")
+
+
+def _is_used(mapping: Node, tree: Tree) -> bool:
+    return tree.parent(mapping).type not in ("expression_statement", "variable_declarator")

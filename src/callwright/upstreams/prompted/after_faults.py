@@ -4,7 +4,7 @@ import re
 
 from callwright.protocol import scripts
 from callwright.protocol.scripts import Stop, comment
-from callwright.protocol.words import is_id
+from callwright.protocol.words import is_id, stems_of
 from callwright.upstreams.prompted.nudges import A_LOOKUP, Nudge, calling, looking_up
 from callwright.upstreams.prompted.rows import splitting
 from callwright.upstreams.prompted.standing import Standing
@@ -14,6 +14,9 @@ _NO_ID = re.compile(r'Invalid arguments for [^:]*: (\w+): "[^"]*" is not of type
 _LEFT_OUT = re.compile(r'Invalid arguments for [^:]*: "(\w+)" is a required property')
 _NO_SUCH_TOOL = re.compile(r"There is no tool '([^']*)'\.")
 _NO_FIELD = re.compile(r"has no field '(\w+)'")
+_ROW_WITHOUT_FIELD = re.compile(r"an object in the result of (\S+) has no field .*? It is: (.*)")
+_ROWS_USED = re.compile(r"= ([A-Za-z_][\w.]*)\.(?:filter|map|reduce|sort)\(")
+_FIELD = re.compile(r'"([A-Za-z_]\w*)":')
 _LIST_FIELD = re.compile(r'"([A-Za-z_]\w*)":\[')
 _CALLED = re.compile(r"(\w+)\(")
 _KEYWORD = re.compile(r"(?:const|let|for|if|while)\b")
@@ -35,7 +38,11 @@ def after_fault(stop: Stop, standing: Standing) -> Nudge:
         if len(meant := standing.readers_like(unknown[1])) == 1:
             return calling(meant[0])
         fault = f"{unknown[1]}, which does not exist."
-    if stalls == 1 and (nudge := _after_misreading(stop, standing.script)):
+    if fault.startswith("SyntaxError: variable name expected"):  # Such as `export`.
+        return Nudge(lead=A_LOOKUP)
+    if stalls == 1 and (
+        nudge := _joining(stop, standing) or _after_misreading(stop, standing.script)
+    ):
         return nudge
     if stalls == _MOST_LEADS and (aim := standing.open_aim()):  # It has lost its way.
         return calling(aim)
@@ -43,6 +50,20 @@ def after_fault(stop: Stop, standing: Standing) -> Nudge:
     keyword = _KEYWORD.match(stop.line) or (_CALLEE.match(stop.line) if is_misfit else None)
     remark = comment(f"Avoid {fault}") + comment(NO_CHANGE) * standing.owes_a_change()
     return Nudge(remark, keyword[0] if keyword and stalls < _MOST_LEADS else "")
+
+
+def _joining(stop: Stop, standing: Standing) -> Nudge | None:
+    """It wants a field that the rows lack, and there is a tool for the details of each."""
+    row, rows = _ROW_WITHOUT_FIELD.search(stop.fault), _ROWS_USED.search(stop.line)
+    if not (row and rows):
+        return None
+    ids = [key for key in _FIELD.findall(row[2]) if is_id(key)]
+    reader = standing.follow_up(" ".join([row[1], *ids]))
+    keys = [key for key in ids if reader and stems_of(key) <= reader.needs]
+    if not (reader and keys):
+        return None
+    call = f"{reader.path}({{{reader.only_key}: one.{keys[0]}}})"
+    return Nudge(lead=f"const detailed = {rows[1]}.map(one => ({{...one, ...{call}")
 
 
 def _after_misreading(stop: Stop, script: str) -> Nudge | None:

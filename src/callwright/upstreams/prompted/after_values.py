@@ -8,6 +8,7 @@ from callwright.protocol.scripts import (
     NOT_THERE,
     NOTHING_DONE,
     SHOWS,
+    Stop,
     comment,
     values_in,
 )
@@ -41,20 +42,30 @@ _SOUGHT = re.compile(r'\.(?:find|filter)\(.*?(?:===? |includes\()"([^"]+)"')
 _LONGEST_SEARCH = 300
 _ALTERS_A_NAME = re.compile(r"\d|\A(?:not?|non|partly|partially)\Z")
 _TEXT_VALUE = re.compile(r'[:,\[]"([^"\\]{3,80})"(?!:)')
+_WATCHING = "let status ="
 _RECENT_CHARACTERS = 4000
 _IS_FOR_MANY = re.compile(r"\b(?:all|any|each|every|whatever|whichever)\b", re.IGNORECASE)
 _ASKS_FOR_A_SUM = re.compile(r"\b(?:total|altogether|average|add up)\b", re.IGNORECASE)
-_ASKS_FOR_NEWS = re.compile(r"\b(?:tell me|let me know|give me|send me|how|what)\b", re.IGNORECASE)
+_ASKS_FOR_NEWS = re.compile(
+    r"\b(?:tell me|let me know|give me|get me|send me|how|what)\b", re.IGNORECASE
+)
 _ARGUMENT = re.compile(r'"(\w+)":\s*"?((?<=")[^"]+|\d+)')
 _TEXT_ARGUMENT = re.compile(r'"(\w+)":\s*"([^"]+)"')
 
 
-def after_value(ran: list[tuple[FunctionCall, FunctionCallOutput]], standing: Standing) -> Nudge:
+def after_value(
+    ran: list[tuple[FunctionCall, FunctionCallOutput]], stop: Stop | None, standing: Standing
+) -> Nudge:
     if standing.stalls:
         return Nudge()
     if not standing.script:  # It has only made up values.
         aim = standing.open_aim()
         return calling(aim) if aim else Nudge(lead=A_LOOKUP)
+    if stop and ran and not standing.has_started(name := ran[-1][0].name):
+        # A loop was stopped to show its first result. The model would go on with that one alone.
+        before, found, _ = stop.line.partition(f"{name}(")
+        if found and "=>" in before and not IS_A_FAULT.match(text_of(ran[-1][1].output)):
+            return Nudge(lead=before + name)
     nudge = _after_a_search(standing)
     if ran and not nudge:
         nudge = _after_result(ran[-1][0], text_of(ran[-1][1].output), standing)
@@ -113,8 +124,8 @@ def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge 
     is_a_job = standing.has_started(call.name) and (is_awaited or is_unfinished)
     watcher = standing.follow_up(f"{call.name} {result[:_RECENT_CHARACTERS]}") if is_a_job else None
     if watcher and (is_awaited or _ASKS_FOR_NEWS.search(standing.request)):
-        return Nudge(lead=f"let status = {watcher.path}")
-    if is_awaited and is_unfinished:
+        return Nudge(lead=f"{_WATCHING} {watcher.path}")
+    if is_unfinished and (is_awaited or (_WATCHING in standing.script and not is_a_job)):
         return Nudge(comment("Not finished yet."), "while")
     if sign_of_more(result) and comment(MORE_PAGES) not in standing.script:
         # It was stopped at the first page. A statement that is only this call gets them all.

@@ -117,7 +117,7 @@ class Story:
             if listing.stop and listing.stop.fault:
                 self._nudge = cache(partial(after_fault, listing.stop, self._standing()))
             else:
-                self._nudge = cache(partial(after_value, ran, self._standing()))
+                self._nudge = cache(partial(after_value, ran, listing.stop, self._standing()))
             return
         if stop := listing.stop:
             lines += comment(f"Stopped at: {stop.line}") + comment(stop.fault) * bool(stop.fault)
