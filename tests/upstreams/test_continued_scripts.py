@@ -441,3 +441,14 @@ def test_a_loop_that_was_stopped_at_its_first_result_is_begun_again(talk):
 
 def test_a_reserved_word_is_not_taken_for_a_name_twice(talk):
     assert talk.lead_after("Find Ann.", "const export = find_people();") == "const found ="
+
+
+def test_a_denied_call_closes_the_script(talk):
+    denied = "The user denied this call, so it was not run. The reason: Too late."
+    replies = '```js\nsend_card({person_id: "p7"});', going_on(talk, "It was denied.")
+
+    answer = talk("Send p7 a card.", *replies, send_card=denied)
+
+    assert "// send_card was NOT done." in talk.model.requests[-1].last_message
+    assert talk.model.requests[-1].last_message.endswith("```\n\n")
+    assert answer.text == "It was denied."

@@ -16,6 +16,7 @@ from callwright.client.history import Item, call_id_of, digest
 from callwright.client.tools import Tool
 from callwright.client.values import as_json, explain, whole_characters
 from callwright.protocol.ids import program_id_in
+from callwright.protocol.items import DENIED
 
 log = logging.getLogger("callwright.app")  # The manual gives this name.
 
@@ -76,7 +77,7 @@ def _id_of(item: Item) -> str:
 
 def denial(reason: str | None) -> str:
     because = f" The reason: {reason}" if reason else ""
-    return f"The user denied this call, so it was not run.{because}"
+    return DENIED + because
 
 
 class Pending(ABC):

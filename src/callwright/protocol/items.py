@@ -5,6 +5,8 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Raw, Struct, field
 
+DENIED = "The user denied this call, so it was not run."
+
 Status = Literal["in_progress", "completed", "incomplete"]
 
 

@@ -16,6 +16,7 @@ _MOST_SUGGESTED = 3
 class Nudge(NamedTuple):
     remark: str = ""  # Comments.
     lead: str = ""  # The start of the next statement.
+    closes: bool = False  # The answer is to follow.
 
 
 def calling(tool: Sketch, remark: str = "") -> Nudge:

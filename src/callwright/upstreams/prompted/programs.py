@@ -45,9 +45,8 @@ def as_script(turn: Turn, profile: Profile, aim: Sketch | None) -> tuple[Turn, P
         corrections.append(Message("user", WRITE_ONE if turn.must_call else GIVE_UP))
     if corrections:
         story.close()
-    lead: str | None
     said, lead = story.opening() or ("", "")
-    if is_stuck and said:
+    if is_stuck and said and lead is not None:
         said, lead = f"{said}{STUCK}", None
     sampling = turn.sampling
     if story.stalls >= _STALLS_BEFORE_CHANCE and not sampling.temperature:

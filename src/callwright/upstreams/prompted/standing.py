@@ -8,7 +8,7 @@ from callwright.protocol.model import Sketch
 from callwright.protocol.words import CHANGES, HAS_A_CONDITION, stems_of, words_of
 
 IS_A_FAULT = re.compile(
-    r'\W*err(?:or)?\b(?!")|.{0,80}(?:"error"\s*:\s*"[^"]|not found|no such)', re.I
+    r'\W*err(?:or)?\b(?!")|.{0,80}(?:"error"\s*:\s*"[^"]|not found|no such|denied)', re.I
 )
 _FIRST_WORD = re.compile(
     r"(?:\A|[.,;:!?] | and )(?:(?:please|can you|could you|would you|now|then) )*([a-z]+)",

@@ -14,6 +14,7 @@ import msgspec
 from callwright.protocol.days import with_dates
 from callwright.protocol.decoding import DECODE_FAULTS
 from callwright.protocol.items import (
+    DENIED,
     FunctionCall,
     FunctionCallOutput,
     InputText,
@@ -28,7 +29,14 @@ from callwright.upstreams.prompted.after_faults import after_fault
 from callwright.upstreams.prompted.after_values import after_value
 from callwright.upstreams.prompted.nudges import Nudge
 from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
-from callwright.upstreams.prompted.wording import OPENING, aiming_at, fenced, go_on
+from callwright.upstreams.prompted.wording import (
+    CLOSING,
+    OPENING,
+    aiming_at,
+    fenced,
+    go_on,
+    not_done,
+)
 
 _NOTHING_FOUND = tuple(f"{SHOWS} {value}\n" for value in ("[]", "null", "undefined"))
 _ONLY_CONSTANTS = re.compile(r'(?:const \w+ = (?:"[^"\n]*"|\d+);\n(?://.*\n)?)+')
@@ -65,9 +73,11 @@ class Story:
             else:
                 self._add(item)
 
-    def opening(self) -> tuple[str, str] | None:
-        """The reply so far, if a script is open, and the start of a statement that ends it."""
-        remark, lead = self._nudge()
+    def opening(self) -> tuple[str, str | None] | None:
+        """The reply so far, if it has a script, and the lead in it, or None if it is closed."""
+        remark, lead, closes = self._nudge()
+        if closes:
+            return OPENING + self._script + remark + CLOSING, None
         return (OPENING + self._script + remark, lead) if self._script or remark or lead else None
 
     def close(self) -> None:
@@ -114,7 +124,9 @@ class Story:
         if self._continues and not images_of(output.output):
             is_made_up = self._aim and not self._script and _ONLY_CONSTANTS.fullmatch(lines)
             self._script += lines if (is_new or ran) and not is_made_up else ""
-            if listing.stop and listing.stop.fault:
+            if denied := [made.name for made, one in ran if text_of(one.output).startswith(DENIED)]:
+                self._nudge = partial(Nudge, comment(not_done(denied[0])), closes=True)
+            elif listing.stop and listing.stop.fault:
                 self._nudge = cache(partial(after_fault, listing.stop, self._standing()))
             else:
                 self._nudge = cache(partial(after_value, ran, listing.stop, self._standing()))

@@ -12,7 +12,8 @@ you write it: after a line, `{SHOWS}` shows its value.
 After the program, answer the user. If no tool is needed, write no program."""
 WRITE_ONE = "Reply with a short program in a ```js block."
 GIVE_UP = "Write no further program. Tell the user what you found, and what did not work."
-STUCK = "// No more code. Answer from the values above, and say what was not done.\n```\n\n"
+CLOSING = "```\n\n"
+STUCK = f"// No more code. Answer from the values above, and say what was not done.\n{CLOSING}"
 NO_CHANGE = "So far, nothing has been changed."
 OPENING = "```js\n"
 
@@ -34,6 +35,11 @@ def beginning(declarations: str, instructions: str) -> str:
 
 def aiming_at(path: str) -> str:
     return f"(Likely main tool: {path})"
+
+
+def not_done(name: str) -> str:
+    """A small model reports a call as done, whatever its result says."""
+    return f"{name} was NOT done. Tell the user that it was denied, and why."
 
 
 def fenced(code: str) -> str:
