@@ -28,6 +28,7 @@ def piece(code):
         ([{"use": "91%"}, {"use": "9%"}], "all.filter(one => one.use > 80).length;", "1"),
         ([{"y": 2027}], 'all.map(x => [x.y + "-12", "1" + x.y]);', '[["2027-12","12027"]]'),
         ([{"a": "$5", "b": "€7"}], "all.map(x => x.a + x.b);", '["$5€7"]'),
+        ([{"fee": "112.90"}], 'all.map(x => x.fee > "50.00");', "[true]"),
         ({"Result": {"n": 4}}, "all.n;", "4"),
         ({"a": {"name": "A"}, "b": {"name": "B"}}, "all.slice(1);", '[{"id":"b","name":"B"}]'),
         ([{"card": "c1"}], "all.card;", '"c1"'),

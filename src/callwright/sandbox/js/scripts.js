@@ -23,9 +23,9 @@ const OPERATIONS = {
   ">=": (a, b) => a >= b,
 };
 
-function amountIn(value, isField) {
+function amountIn(value, mayBeText) {
   if (typeof value === "number") return value;
-  const found = isField && typeof value === "string" && AMOUNT.exec(value);
+  const found = mayBeText && typeof value === "string" && AMOUNT.exec(value);
   return found ? Number(found[1].replaceAll(",", "")) : null;
 }
 
@@ -42,7 +42,7 @@ Object.defineProperty(globalThis, "$onAmounts", {
     if (row && hasNumber) {
       throw new TypeError(`${sign} with a number and a whole object. Take a field of: ${inBrief(row)}`);
     }
-    const amounts = operands.map((one, at) => amountIn(one, areFields[at]));
+    const amounts = operands.map((one, at) => amountIn(one, areFields[at] || sign !== "+"));
     const areAmounts = !amounts.includes(null) && (hasNumber || areAlike(sign, operands));
     return OPERATIONS[sign](...(areAmounts ? amounts : operands));
   },
