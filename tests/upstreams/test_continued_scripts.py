@@ -452,3 +452,23 @@ def test_a_denied_call_closes_the_script(talk):
     assert "// send_card was NOT done." in talk.model.requests[-1].last_message
     assert talk.model.requests[-1].last_message.endswith("```\n\n")
     assert answer.text == "It was denied."
+
+
+def test_a_reply_that_only_promises_goes_on_as_a_script(talk):
+    rest = [going_on(talk, one) for one in ('send_card({person_id: "p7"});', "```\n\nSent.")]
+
+    answer = talk("Send p7 a card.", "I will send it.", *rest, aim="send_card")
+
+    assert (talk.calls, answer.text) == ([("send_card", {"person_id": "p7"})], "Sent.")
+
+
+@pytest.mark.parametrize("words", ["I will send it if you name her.", "I will not send it."])
+def test_a_reply_that_asks_or_declines_is_left_as_it_is(talk, words):
+    assert talk("Send a card.", words, aim="send_card").text == words
+
+
+def test_a_lead_overwrites_no_variable(talk):
+    pieces = "const chosen = 1 + 1;", 'const all = find_people({name: ""});'
+    rows = {"rows": [{"town": "Oslo"}, {"town": "Rome"}]}
+
+    assert talk.lead_after("Count Oslo.", *pieces, find_people=rows).startswith("const chosen2 =")

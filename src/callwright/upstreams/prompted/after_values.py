@@ -14,7 +14,14 @@ from callwright.protocol.scripts import (
 )
 from callwright.protocol.words import holds, stems_of
 from callwright.schema.pages import sign_of_more
-from callwright.upstreams.prompted.nudges import A_LOOKUP, Nudge, calling, looking_up, retyping
+from callwright.upstreams.prompted.nudges import (
+    A_LOOKUP,
+    Nudge,
+    calling,
+    looking_up,
+    retyping,
+    with_a_new_name,
+)
 from callwright.upstreams.prompted.rows import filter_for, ids_in, splitting
 from callwright.upstreams.prompted.standing import IS_A_FAULT, Standing
 from callwright.upstreams.prompted.wording import NO_CHANGE
@@ -132,7 +139,7 @@ def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge 
         return next((calling(one) for one in standing.readers_like(call.name, tried=True)), None)
     kept = _KEEPS_A_RESULT.search(standing.script)
     lead = kept and _next_step_with(kept[1], call, result, standing)
-    return Nudge(lead=lead) if lead else None
+    return Nudge(lead=with_a_new_name(lead, standing.script)) if lead else None
 
 
 def _next_step_with(name: str, call: FunctionCall, result: str, standing: Standing) -> str | None:

@@ -24,6 +24,9 @@ _RETURNS = re.compile(r"(?:^|; )return\b", re.MULTILINE)
 _CALLED = re.compile(r"(?<![\w.])(\w+)\(")
 # Inside a block. A template's text is kept.
 _MADE_UP_VALUE = re.compile(rf"(`[^`]*`)|^[ \t]+{SHOWS}.*\n", re.MULTILINE)
+_PROMISES = re.compile(r"\b(?:I will|I'll|I am going to|[Ll]et me|[Ll]et's) (?!not|need|know|help)")
+_ASKS = re.compile(r"\?|\b(?:please|if|once|when|unless)\b", re.IGNORECASE)
+_LONGEST_PROMISE = 200
 _LONGEST_OPENING = 32
 
 
@@ -57,6 +60,18 @@ class ProgramReader:
                 out += self._rest(delta)
             out.append(delta)
         return out
+
+    @property
+    def promise(self) -> str:
+        """Its whole reply, if that is a few words that only say what it is about to do."""
+        empty = _EMPTY_BLOCK.match(self.written)
+        words = self.written[empty.end() if empty else 0 :].strip()
+        if self._has_script or self._held or "`" in words or len(words) > _LONGEST_PROMISE:
+            return ""
+        return words if _PROMISES.search(words) and not _ASKS.search(words) else ""
+
+    def inside_a_script(self) -> "ProgramReader":
+        return ProgramReader(self._names, takes_any_code=False, has_script=False, lead="")
 
     def _pass(self, text: str) -> str:
         """What can be shown now. From a statement on, all waits for the end."""

@@ -38,3 +38,10 @@ def retyping(line: str, wrong: str, right: str) -> Nudge | None:
     before, found, _ = line.partition(f'"{wrong}"')
     is_plain = re.fullmatch(r"[\w .,:/@&'-]+", right)  # It becomes code.
     return Nudge(lead=f'{before}"{right}') if found and is_plain else None
+
+
+def with_a_new_name(lead: str, script: str) -> str:
+    """Or it would overwrite a variable that the model still counts on."""
+    keyword, name, rest = lead.split(" ", 2)
+    earlier = len(re.findall(rf"\bconst {name}\d* =", script))
+    return f"{keyword} {name}{earlier + 1} {rest}" if earlier else lead

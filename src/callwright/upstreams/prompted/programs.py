@@ -80,7 +80,7 @@ def as_script(turn: Turn, profile: Profile, aim: Sketch | None) -> tuple[Turn, P
 
 
 def resumed(asked: Turn, written: str, sampling: Sampling) -> Turn:
-    """For the rest of a reply that was stopped by mistake."""
+    """For the rest of a reply that was stopped by mistake, or ended too soon."""
     history = asked.history + asked.corrections
     last = history[-1]
     if asked.continues and isinstance(last, Message):

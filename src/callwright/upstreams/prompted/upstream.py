@@ -14,6 +14,7 @@ from callwright.upstreams.prompted.after_values import UNFINISHED
 from callwright.upstreams.prompted.aims import Aims
 from callwright.upstreams.prompted.calls import as_forced_calls, as_text, as_written_calls
 from callwright.upstreams.prompted.programs import as_script, may_continue, resumed
+from callwright.upstreams.prompted.wording import OPENING
 from callwright.upstreams.recovery import calls_made_in, identity
 
 
@@ -54,16 +55,24 @@ class Prompted:
                 if earlier and batch and isinstance(batch[-1], Finish):
                     batch[-1].usage.add(earlier.usage)
                 read = reader.feed(batch)
-                if reader.was_interrupted and self.profile.continues_replies:
-                    *read, finish = read
-                    assert isinstance(finish, Finish)
+                finish = read[-1] if read else None
+                if not (isinstance(finish, Finish) and finish.reason == "stop"):
                     yield read
-                    rest = resumed(asked, reader.written, turn.sampling)
-                    async with aclosing(self._after(finish, rest, budget)) as further:
-                        async for more in further:
-                            yield more
-                    return
-                yield read
+                elif reader.was_interrupted and self.profile.continues_replies:
+                    rest, going_on = resumed(asked, reader.written, turn.sampling), None
+                    break
+                elif aim and reader.promise and not any(isinstance(one, Call) for one in read):
+                    rest = resumed(asked, f"{reader.promise}\n\n{OPENING}", asked.sampling)
+                    going_on = reader.inside_a_script()
+                    break
+                else:
+                    yield read
+            else:
+                return
+        yield read[:-1]
+        async with aclosing(self._after(finish, rest, budget)) as further:
+            async for more in further:
+                yield going_on.feed(more) if going_on else more
 
     async def _calling_or_answering(self, turn: Turn, calling: Turn, budget: Budget) -> Deltas:
         """With tools in view, a small model would call for ever.
