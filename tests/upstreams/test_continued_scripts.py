@@ -5,6 +5,7 @@ from support.chunks import in_pieces, whole_stream
 from support.scripts import FIND, SEND, Talk, js
 from support.tools import tool
 
+import callwright
 from callwright.testing import HttpError, reasoning
 
 FIND_ANN = '```js\nconst ann = find_people({name: "Ann"});'  # As it is left by `stop`.
@@ -444,14 +445,25 @@ def test_a_reserved_word_is_not_taken_for_a_name_twice(talk):
 
 
 def test_a_denied_call_closes_the_script(talk):
-    denied = "The user denied this call, so it was not run. The reason: Too late."
-    replies = '```js\nsend_card({person_id: "p7"});', going_on(talk, "It was denied.")
+    @callwright.tool(confirm=True)
+    def send_card(person_id: str):
+        """Send a card."""
 
-    answer = talk("Send p7 a card.", *replies, send_card=denied)
+    talk.model.replies(
+        '```js\nsend_card({person_id: "p7"});', lambda asked: asked.last_message + "It was denied."
+    )
+
+    result = callwright.run(
+        "Send p7 a card.",
+        tools=[send_card],
+        confirm=lambda call: False,
+        client=talk.client.sdk,
+        model="m",
+    )
 
     assert "// send_card was NOT done." in talk.model.requests[-1].last_message
     assert talk.model.requests[-1].last_message.endswith("```\n\n")
-    assert answer.text == "It was denied."
+    assert result.answer == "It was denied."
 
 
 def test_a_reply_that_only_promises_goes_on_as_a_script(talk):

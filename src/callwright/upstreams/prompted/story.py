@@ -124,7 +124,7 @@ class Story:
         if self._continues and not images_of(output.output):
             is_made_up = self._aim and not self._script and _ONLY_CONSTANTS.fullmatch(lines)
             self._script += lines if (is_new or ran) and not is_made_up else ""
-            if denied := [made.name for made, one in ran if text_of(one.output).startswith(DENIED)]:
+            if denied := [made.name for made, one in ran if _is_denial(one)]:
                 self._nudge = partial(Nudge, comment(not_done(denied[0])), closes=True)
             elif listing.stop and listing.stop.fault:
                 self._nudge = cache(partial(after_fault, listing.stop, self._standing()))
@@ -148,6 +148,11 @@ class Story:
 
 def _is_request(item: HistoryItem) -> bool:
     return isinstance(item, Message) and item.role == "user"
+
+
+def _is_denial(output: FunctionCallOutput) -> bool:
+    """`run` reports one as it does any error."""
+    return text_of(output.output).removeprefix('{"error":"').startswith(DENIED)
 
 
 def _as_listing(call: FunctionCall, output: FunctionCallOutput) -> Listing:
