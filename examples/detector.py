@@ -41,8 +41,8 @@ def summary(label: str, score: float, box: dict[str, int]) -> Detection:
 
 
 def detect_objects() -> list[Detection]:
-    """Find the objects in the user's photo. Boxes are in pixels from the top left."""
+    """List the objects in the photo, which is already loaded. Boxes are in pixels."""
     return [summary(**found) for found in detector(given.photo, threshold=0.9)]
 
 
-print(run(given.question, tools=[detect_objects], tool_choice="required"))
+print(run(given.question, tools=[detect_objects]))
