@@ -327,7 +327,8 @@ def test_the_operator_may_ask_for_content_except_of_unstored_responses(audited, 
 def test_a_mistake_in_the_servers_file_stops_the_start(tmp_path, content, message):
     (tmp_path / "mcp.json").write_text(content)
 
-    ended = run("serve", "--mcp-servers", tmp_path / "mcp.json", "--store", tmp_path / "db")
+    files = "--mcp-servers", tmp_path / "mcp.json", "--store", tmp_path / "db"
+    ended = run("serve", "--port", "0", *files)
 
     assert ended.returncode == 1
     assert message in ended.stderr
