@@ -16,7 +16,7 @@ from callwright.client.history import Item, call_id_of, digest
 from callwright.client.tools import Tool
 from callwright.client.values import as_json, explain, whole_characters
 from callwright.protocol.ids import program_id_in
-from callwright.protocol.items import DENIED
+from callwright.protocol.items import denial_text
 
 log = logging.getLogger("callwright.app")  # The manual gives this name.
 
@@ -73,11 +73,6 @@ def _id_of(item: Item) -> str:
         return call_id_of(item)
     shown = [item.get("id"), item["name"], item["arguments"]]
     return f"{call_id_of(item)}-{digest(shown)[:24]}"
-
-
-def denial(reason: str | None) -> str:
-    because = f" The reason: {reason}" if reason else ""
-    return DENIED + because
 
 
 class Pending(ABC):
@@ -158,7 +153,7 @@ class PendingFunction(Pending):
 
     def _follow(self, decision: Decision) -> None:
         if not decision.approve:
-            self._fail(denial(decision.reason))
+            self._fail(denial_text(decision.reason))
 
     def _begin(self) -> Awaitable[object] | None:
         """A result is read in the tool's own thread, outside which a cursor may not work."""

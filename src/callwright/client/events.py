@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from openai.types.responses import ResponseStreamEvent
 
-from callwright.client.calls import Call, call_in, denial
+from callwright.client.calls import Call, call_in
 from callwright.client.history import History, Item, call_id_of, plain
 from callwright.client.values import as_json
+from callwright.protocol.items import denial_text
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def output_in(answer: Item, history: History) -> Output | None:
         if "output" in answer:
             return Output(call_in(asked), answer["output"], answer.get("status") == "incomplete")
         if answer.get("approve") is False:
-            return Output(call_in(asked), denial(answer.get("reason")), failed=True)
+            return Output(call_in(asked), denial_text(answer.get("reason")), failed=True)
     return None
 
 

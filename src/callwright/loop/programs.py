@@ -50,11 +50,12 @@ _CALLS_LISTED = 20
 
 def new(context: Context, code: str) -> Program:
     call_id = new_call_id()
-    is_strict = context.route.programs == "first" or is_piece(code)
-    start = Start(secrets.randbits(32), _now(context, code), _EDITION, is_strict)
     earlier = results_before(None, context.transcript.visible) if is_piece(code) else ()
     if last := next(filter(listing_of, earlier), None):
         start = verify(context, last.program)  # With its clock and seed, a replay is exact.
+    else:
+        is_strict = context.route.programs == "first" or is_piece(code)
+        start = Start(secrets.randbits(32), _now(context, code), _EDITION, is_strict)
     return Program(call_id, code, context.seal.close(start, _PURPOSE, call_id, code))
 
 

@@ -318,3 +318,7 @@ Item = (
     | McpApprovalResponse
     | McpCall
 )
+
+
+def denial_text(reason: str | None) -> str:
+    return f"{DENIED} The reason: {reason}" if reason else DENIED

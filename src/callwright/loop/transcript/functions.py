@@ -4,7 +4,7 @@ from callwright.protocol import items
 from callwright.protocol.encoding import encode
 from callwright.protocol.found_tools import found_names
 from callwright.protocol.ids import inner_call_id_in
-from callwright.protocol.items import DENIED, Content, FunctionCall, FunctionCallOutput, Item
+from callwright.protocol.items import Content, FunctionCall, FunctionCallOutput, Item
 from callwright.protocol.mcp_content import outcome_of
 from callwright.protocol.model import RUN_PROGRAM
 from callwright.protocol.tools import mcp_name
@@ -64,9 +64,7 @@ def mcp_output(call: items.McpCall, call_id: str) -> FunctionCallOutput:
 
 
 def denial(decision: items.McpApprovalResponse, call_id: str) -> FunctionCallOutput:
-    reason = f" The reason: {decision.reason}" if decision.reason else ""
-    output = DENIED + reason
-    return FunctionCallOutput(output, call_id=call_id, status="failed")
+    return FunctionCallOutput(items.denial_text(decision.reason), call_id=call_id, status="failed")
 
 
 def marked_if_failed(output: FunctionCallOutput) -> FunctionCallOutput:

@@ -68,7 +68,7 @@ def after_value(
     if not standing.script:  # It has only made up values.
         aim = standing.open_aim()
         return calling(aim) if aim else Nudge(lead=A_LOOKUP)
-    if stop and ran and not standing.has_started(name := ran[-1][0].name):
+    if stop and ran and not standing.may_change(name := ran[-1][0].name):
         # A loop was stopped to show its first result. The model would go on with that one alone.
         before, found, _ = stop.line.partition(f"{name}(")
         if found and "=>" in before and not IS_A_FAULT.match(text_of(ran[-1][1].output)):
@@ -92,8 +92,9 @@ def _after_a_search(standing: Standing) -> Nudge | None:
     line = script[: end.start()].rpartition("\n")[2]
     if not (search := _SOUGHT.search(line[:_LONGEST_SEARCH])):
         return None
-    sought, texts = search[1], set(_TEXT_VALUE.findall("\n".join(values_in(script))))
-    if sought in texts or any(holds(one, sought) for one in values_in(script) if one[0] == '"'):
+    sought, values = search[1], values_in(script)
+    texts = set(_TEXT_VALUE.findall("\n".join(values)))
+    if sought in texts or any(holds(one, sought) for one in values if one.startswith('"')):
         return None
     if not (wanted := _words_in(sought)):
         return None
@@ -128,7 +129,7 @@ def _after_result(call: FunctionCall, result: str, standing: Standing) -> Nudge 
     if IS_A_FAULT.match(result):
         return _after_refusal(call, result, standing)
     is_awaited, is_unfinished = _ASKS_TO_WAIT.search(standing.request), UNFINISHED.search(result)
-    is_a_job = standing.has_started(call.name) and (is_awaited or is_unfinished)
+    is_a_job = standing.may_change(call.name) and (is_awaited or is_unfinished)
     watcher = standing.follow_up(f"{call.name} {result[:_RECENT_CHARACTERS]}") if is_a_job else None
     if watcher and (is_awaited or _ASKS_FOR_NEWS.search(standing.request)):
         return Nudge(lead=f"{_WATCHING} {watcher.path}")
@@ -148,8 +149,9 @@ def _next_step_with(name: str, call: FunctionCall, result: str, standing: Standi
     path = ids_in(request, result)
     if path is not None and (reader := standing.follow_up(f"{call.name} {path}")):
         return f"const details = {name}{path}.map(one => {reader.path}({{{reader.only_key}: one"
-    if _IS_FOR_MANY.search(request) or _ASKS_FOR_A_SUM.search(request):
-        return splitting(standing.script) or filter_for(request, name, result)
+    needs_rows = _IS_FOR_MANY.search(request) or _ASKS_FOR_A_SUM.search(request)
+    if needs_rows and (lead := splitting(standing.script)):
+        return lead
     return filter_for(request, name, result)
 
 

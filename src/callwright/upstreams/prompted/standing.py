@@ -74,7 +74,7 @@ class Standing(NamedTuple):
         fitting = [one for one in able if nouns & (one.needs or stems_of(_own_name(one)))]
         return fitting[0] if len(fitting) == 1 else None
 
-    def has_started(self, name: str) -> bool:
+    def may_change(self, name: str) -> bool:
         return any(name in _names_of(one) and not one.reads for one in self.tools)
 
     def finders(self, key: str) -> list[Sketch]:
